@@ -1,0 +1,1 @@
+"""Background subtraction for fixed cameras, by Robust PCA."""

@@ -1,0 +1,94 @@
+"""The values that pass between the stages: frames in, separated frames out."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+# A 2-D array of uint8, or of uint16 above 8 bits. Its rows may be padded, and it may be a
+# decoder's own buffer or be shared between frames, so nothing writes to a plane it was given.
+Plane = NDArray[Any]
+Planes = tuple[Plane, ...]
+Mask = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class PixelLayout:
+    """How every frame of a clip is stored: upright, as (grey,), (Y, U, V) or (R, G, B) planes."""
+
+    width: int
+    height: int
+    model: Literal["grey", "yuv", "rgb"]
+    bits: int = 8
+    chroma_step: tuple[int, int] = (1, 1)  # luma pixels per U or V sample, across and down
+    full_range: bool = True
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.uint8 if self.bits == 8 else np.uint16)
+
+    @property
+    def shapes(self) -> tuple[tuple[int, int], ...]:
+        """Rows and columns of each plane."""
+        across, down = self.chroma_step
+        chroma = (-(-self.height // down), -(-self.width // across))
+        luma = (self.height, self.width)
+        return (luma,) if self.model == "grey" else (luma, chroma, chroma)
+
+    @property
+    def frame_bytes(self) -> int:
+        return sum(rows * columns for rows, columns in self.shapes) * self.dtype.itemsize
+
+    @property
+    def black(self) -> tuple[int, ...]:
+        """The value of black in each plane."""
+        floor = 0 if self.full_range else 16 << (self.bits - 8)
+        neutral = 1 << (self.bits - 1)
+        return (floor, neutral, neutral) if self.model == "yuv" else (floor,) * len(self.shapes)
+
+
+@dataclass(frozen=True)
+class Frame:
+    index: int  # in the whole input, from 0
+    time: float  # seconds from the input's first frame; always rising
+    planes: Planes
+
+
+class FrameSource(Protocol):
+    """A clip that can be read several times, also by two threads at once."""
+
+    @property
+    def layout(self) -> PixelLayout: ...
+
+    def frames(self, wanted: Callable[[int, float], bool] | None = None) -> Iterator[Frame]:
+        """Start a new pass; every pass numbers and times the frames alike.
+
+        `wanted(index, time)` is asked once for each frame, in order and only after the last
+        frame yielded has been consumed. Frames that it turns down cost as little as possible.
+        """
+        ...
+
+
+@dataclass(frozen=True)
+class Separation:
+    """One frame's result, at full size and in the clip's layout."""
+
+    frame: Frame
+    mask: Mask  # contiguous; 0 or 255
+    background: Planes | None  # None if not asked for; the same tuple again while it is unchanged
+    foreground: Planes | None = None  # None means the frame's pixels under the mask
+
+
+@dataclass(frozen=True)
+class ChunkRecord:
+    """What the solver did on one chunk."""
+
+    first_frame: int
+    last_frame: int
+    rank: int
+    iterations: int
+    converged: bool
+    residuals: tuple[float, ...]  # relative, after each iteration
+    singular_values: tuple[float, ...]
