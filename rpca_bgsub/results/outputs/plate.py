@@ -1,0 +1,70 @@
+"""One clean still of the scene, from backgrounds spread over the whole clip."""
+
+import cv2
+import numpy as np
+
+from rpca_bgsub.frames import PixelLayout, Plane, Planes, Separation
+
+MOST_SAMPLES = 12  # backgrounds held; every other one is dropped when there are more
+_PROBE_SIDE = 128  # pixels; enough to compare the light and the view of two backgrounds
+# Median difference, as a share of the picture's contrast, beyond which the view is another one.
+_SAME_VIEW = 0.15
+
+
+class Plate:
+    """The median of the backgrounds, each brought to the light of the most typical one.
+
+    The median removes whatever outstayed `--hold` but was there for less than half of the clip.
+    """
+
+    planes: Planes
+
+    def __init__(self, layout: PixelLayout) -> None:
+        self._layout = layout
+        self._samples: list[Planes] = []
+        self._seen, self._stride = 0, 1
+
+    def write(self, separation: Separation) -> None:
+        assert separation.background
+        if self._seen == MOST_SAMPLES * self._stride:
+            del self._samples[1::2]
+            self._stride *= 2
+        if self._seen % self._stride == 0:
+            self._samples.append(tuple(plane.copy() for plane in separation.background))
+        self._seen += 1
+
+    def finish(self) -> None:
+        samples, self._samples = self._samples, []
+        probes = [_probe(sample[0]) for sample in samples]
+        distances = [sum(np.abs(one - other).mean() for other in probes) for one in probes]
+        typical = samples.pop(int(np.argmin(distances)))
+        for sample in samples:
+            self._relight(sample, typical)
+        view = _probe(typical[0])
+        tolerance = max(_SAME_VIEW * view.std(), 1)
+        alike = [one for one in samples if np.median(np.abs(_probe(one[0]) - view)) <= tolerance]
+        # With an even number, the typical background has the deciding vote.
+        votes = [*alike, typical, typical] if len(alike) % 2 else [*alike, typical]
+        self.planes = tuple(_median(planes) for planes in zip(*votes, strict=True))
+
+    def _relight(self, sample: Planes, target: Planes) -> None:
+        for index, (plane, black) in enumerate(zip(sample, self._layout.black, strict=True)):
+            have, want = _probe(plane) - black, _probe(target[index]) - black
+            if index and self._layout.model == "yuv":
+                gain, offset = 1.0, float(np.median(want - have))
+            else:
+                gain = float(np.median(np.maximum(want, 1) / np.maximum(have, 1)))
+                offset = black * (1 - gain)
+            cv2.addWeighted(plane, gain, plane, 0, offset, dst=plane)
+            np.minimum(plane, (1 << self._layout.bits) - 1, out=plane)
+
+
+def _probe(plane: Plane) -> Plane:
+    return plane[:: max(1, len(plane) // _PROBE_SIDE), :: max(1, len(plane.T) // _PROBE_SIDE)] * 1.0
+
+
+def _median(planes: Planes) -> Plane:
+    """Row by row, so that no stack of whole frames is made."""
+    middle = len(planes) // 2
+    rows = zip(*planes, strict=True)
+    return np.array([np.partition(row, middle, axis=0)[middle].copy() for row in rows])
