@@ -1,0 +1,1 @@
+"""The parts that scenarios are built from: places, figures, weather, light and cameras."""
