@@ -1,0 +1,70 @@
+"""Accelerated proximal gradient, with continuation."""
+
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .blocks import Array
+from .problem import DEFAULT_TOL, Problem
+from .proximal import SOFT, Step
+from .result import Decomposition
+from .workspace import Estimate, Workspace, open_workspace
+
+CONTINUATION = 0.9  # ν's factor in each iteration; Lin and others' value
+MOMENTUM = 0.8
+
+
+def apg(
+    matrix: ArrayLike,
+    *,
+    lam: float | None = None,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = 1000,
+    noise: float = 0.0,
+    max_rank: int | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Decomposition:
+    """Minimise ‖L‖* + λ‖S‖₁ + ‖M − L − S‖²/2ν while ν falls, which approaches `pcp`'s optimum.
+
+    S is eliminated, leaving a Huber loss on M − L, and L takes proximal gradient steps with
+    Nesterov's momentum. ν falls until ‖M − L − S‖/‖M‖ is below `tol`, or to the level that `noise`
+    sets; the solver has converged once a step is also below `tol`. The arguments are `pcp`'s.
+    """
+    problem = Problem(matrix, tol)
+    lam, noise_norm = problem.lam(lam), problem.noise_norm(noise)
+    with open_workspace(
+        problem, max_rank=max_rank, max_iter=max_iter, seed=seed, threads=threads
+    ) as space:
+        residuals, converged, level = _descend(space, lam, noise_norm, tol, max_iter)
+        return space.finish(space.low_rank, Step(lam * level), residuals, converged)
+
+
+def _descend(
+    space: Workspace, lam: float, noise_norm: float, tol: float, max_iter: int
+) -> tuple[list[float], bool, float]:
+    previous = np.zeros(space.target.shape, space.dtype)
+    level = max(CONTINUATION * space.spectral_norm, noise_norm)
+    residuals: list[float] = []
+    for iteration in range(max_iter):
+        space.svd.widen(level)
+        values = SOFT(space.svd.values, level)
+        momentum = min(iteration / (iteration + 3), MOMENTUM)
+        estimate = partial(_extrapolate, space.shrunk(values), previous, momentum)
+        level = max(CONTINUATION * level, noise_norm)
+        norms = space.sweep(estimate, Step(lam * level))
+        error = max(norms.change, 0 if level == noise_norm else norms.residual)
+        residuals.append(error / space.norm)
+        if error < tol * space.reference_norm(values):
+            return residuals, True, level
+    return residuals, False, level
+
+
+def _extrapolate(estimate: Estimate, previous: Array, momentum: float, rows: slice) -> Array:
+    current = estimate(rows)
+    ahead = current - previous[rows]
+    previous[rows] = current
+    ahead *= momentum
+    ahead += current
+    return ahead

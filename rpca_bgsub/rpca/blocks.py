@@ -1,0 +1,87 @@
+"""Threads over blocks of rows, with sums that do not depend on the number of threads."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
+
+Array = NDArray[Any]
+Sums = tuple[Any, ...]
+
+BLOCK_ENTRIES = 2**16  # a block of each working array stays in cache, yet outweighs Python's calls
+LEAST_BLOCK_ROWS = 128  # fewer would starve the matrix products
+LEAST_STRIPE_BLOCKS = 4  # less work is not worth handing to a thread
+MOST_STRIPES = 16  # memory bandwidth runs out before more threads help
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread, a process-wide setting, until the last solver has left."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit = ExitStack()
+        self._controller = cache(ThreadpoolController)
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit.enter_context(self._controller().limit(limits=1, user_api="blas"))
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.close()
+
+
+_serial_blas = _SerialBlas()
+
+
+class Blocks:
+    """The rows of a matrix, cut by its shape alone into stripes of blocks, a stripe to a task."""
+
+    def __init__(self, shape: tuple[int, ...], mapper: Callable[..., Iterator[Sums]]) -> None:
+        rows, columns = shape
+        count = -(-rows // max(LEAST_BLOCK_ROWS, BLOCK_ENTRIES // columns))
+        stripes = min(MOST_STRIPES, max(1, count // LEAST_STRIPE_BLOCKS))
+        blocks = [slice(*ends) for ends in _even_cuts(rows, count)]
+        self._stripes = [blocks[start:stop] for start, stop in _even_cuts(count, stripes)]
+        self._map = mapper if stripes > 1 else map
+
+    def sum(self, work: Callable[[slice], Sums]) -> Sums:
+        """Call `work` on each block, and add up its results term by term, in float64."""
+        return _total(self._map(lambda stripe: _total(map(work, stripe)), self._stripes))
+
+    def each(self, work: Callable[[slice], object]) -> None:
+        """Call `work` on each block."""
+        self.sum(lambda rows: (work(rows),)[:0])
+
+
+@contextmanager
+def open_blocks(shape: tuple[int, ...], threads: int | None) -> Iterator[Blocks]:
+    """Share out a matrix of this shape among `threads` threads; None means one for each core."""
+    threads = threads or os.cpu_count()
+    with _serial_blas, ThreadPoolExecutor(threads, thread_name_prefix="rpca") as pool:
+        yield Blocks(shape, map if threads == 1 else pool.map)
+
+
+def _even_cuts(length: int, parts: int) -> Iterator[tuple[int, int]]:
+    return pairwise(length * part // parts for part in range(parts + 1))
+
+
+def _total(results: Iterator[Sums]) -> Sums:
+    totals = tuple(np.asarray(term, np.float64) for term in next(results))
+    for result in results:
+        for total, term in zip(totals, result, strict=True):
+            total += term
+    return totals

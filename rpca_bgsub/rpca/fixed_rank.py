@@ -1,0 +1,137 @@
+"""The solvers that are told the rank: two non-convex robust ones, and plain PCA."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .blocks import Sums
+from .problem import DEFAULT_TOL, Problem, check_counts, default_lambda
+from .proximal import HARD, Step
+from .result import Decomposition
+from .workspace import COLD_PASSES, Workspace, open_workspace
+
+NOISE_SIGMAS = 3.0  # the lowest threshold, in standard deviations of the noise
+FIRST_CLIP = 4.0  # typical entries; larger ones are clipped for the first estimate of L
+STAGE_DECAY = 0.7
+GRADIENT_DECAY = 0.85
+BETA = 0.5
+
+
+def altproj(
+    matrix: ArrayLike,
+    *,
+    rank: int,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = 1000,
+    noise: float = 0.0,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Decomposition:
+    """Project in turn on the matrices of low rank and on the sparse ones (Netrapalli and others).
+
+    S is M − L hard-thresholded, and L the truncated SVD of M − S. The rank rises in stages up to
+    `rank`, and stops short if a lower one fits. In stage k the threshold falls towards what the
+    singular value k + 1 could put in one entry. The other arguments are `pcp`'s.
+    """
+    check_counts(rank=rank)
+    problem = Problem(matrix, tol)
+    floor = NOISE_SIGMAS * problem.noise(noise)
+    with open_workspace(
+        problem, max_rank=rank, max_iter=max_iter, seed=seed, threads=threads
+    ) as space:
+        _start_clipped(space)
+        stage, decay, converged = 1, 1.0, False
+        residuals: list[float] = []
+        while not converged and len(residuals) < max_iter:
+            values = np.append(space.svd.values, 0)
+            if stage < space.max_rank and decay * values[stage - 1] < values[stage] / 2:
+                stage, decay = stage + 1, 1.0
+            unexplained = values[stage] + decay * values[stage - 1]
+            step = Step(max(BETA * default_lambda(problem.shape) * unexplained, floor), HARD)
+            norms = space.sweep(space.shrunk(values[:stage]), step)
+            error = norms.change if step.threshold == floor else norms.residual
+            residuals.append(error / space.norm)
+            converged = error < tol * space.reference_norm(values)
+            decay *= STAGE_DECAY
+        return space.finish(space.low_rank, step, residuals, converged)
+
+
+def factorized(
+    matrix: ArrayLike,
+    *,
+    rank: int,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = 1000,
+    noise: float = 0.0,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Decomposition:
+    """Fit L = UVᵀ by scaled gradient steps on a Huber loss whose threshold falls, with no SVD.
+
+    With G the clipped M − L, the factors take turns: U gains GV(VᵀV)⁻¹, and V gains GᵀU(UᵀU)⁻¹.
+    The scaling makes the speed independent of L's condition number. Too high a `rank` lets
+    outliers into L. The other arguments are `pcp`'s.
+    """
+    check_counts(rank=rank)
+    problem = Problem(matrix, tol)
+    floor = NOISE_SIGMAS * problem.noise(noise)
+    with open_workspace(
+        problem, max_rank=rank, max_iter=max_iter, seed=seed, threads=threads
+    ) as space:
+
+        def next_right(rows: slice) -> Sums:
+            return (np.dot(space.target[rows].T, space.left[rows]),)
+
+        threshold, converged = _start_clipped(space), False
+        right = space.svd.vectors[:, : space.max_rank]
+        residuals: list[float] = []
+        while not converged and len(residuals) < max_iter:
+            threshold = max(GRADIENT_DECAY * threshold, floor)
+            # As X = L + G, and V is kept orthonormal, the steps give U = XV and V spanning XᵀU.
+            norms, (moved,) = space.sweep_with(space.projected(right), Step(threshold), next_right)
+            right = np.linalg.qr(moved)[0]
+            error = norms.change if threshold == floor else norms.residual
+            residuals.append(error / space.norm)
+            converged = error < tol * space.reference_norm(np.sqrt(np.linalg.norm(moved, axis=0)))
+        return space.finish(space.low_rank, Step(threshold), residuals, converged)
+
+
+def pca(
+    matrix: ArrayLike,
+    *,
+    rank: int,
+    tol: float = DEFAULT_TOL,
+    max_iter: int = 1000,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Decomposition:
+    """The best fit of this rank in least squares, uncentred: the baseline that outliers spoil.
+
+    `sparse` is all of M − L. Missing entries are filled in from L until a step is below `tol`.
+    The other arguments are `pcp`'s.
+    """
+    check_counts(rank=rank)
+    problem = Problem(matrix, tol)
+    with open_workspace(
+        problem, max_rank=rank, max_iter=max_iter, seed=seed, threads=threads
+    ) as space:
+        space.svd.settle(space.max_rank, COLD_PASSES)
+        residuals: list[float] = []
+        converged = False
+        while not converged and len(residuals) < max_iter:
+            before = space.svd.vectors[:, : space.max_rank]
+            norms = space.sweep(space.shrunk(space.svd.values), Step(math.inf))
+            after = (space.svd.vectors * space.svd.values)[:, : space.max_rank]
+            turned = float(np.linalg.norm(after - before @ (before.T @ after)))
+            residuals.append(max(norms.change, turned) / space.norm)
+            converged = residuals[-1] < tol
+        return space.finish(space.low_rank, Step(0), residuals, converged)
+
+
+def _start_clipped(space: Workspace) -> float:
+    """Start from the SVD of M with its largest entries clipped, and return where they were."""
+    threshold = FIRST_CLIP * space.problem.typical
+    space.sweep_with(space.low_rank, Step(threshold), lambda _: ())
+    space.svd.settle(space.max_rank, COLD_PASSES)
+    return threshold

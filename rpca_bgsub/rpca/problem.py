@@ -1,0 +1,132 @@
+"""The one input check, and the form in which every solver sees its matrix."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .blocks import Array
+
+Choice = TypeVar("Choice")
+
+DEFAULT_TOL = 1e-5
+SINGLE_PRECISION_TOL = 1e-6  # a residual that float32 reaches with a digit to spare
+SINGLE_PRECISION_RANGE = 2.0**24  # largest entry over a typical one; their squares must both fit
+SAFE_EXPONENT = 20  # entries that peak within 2^±this need no rescaling, and so no copy
+SAMPLE_ENTRIES = 4096  # enough for a median
+
+
+class Problem:
+    """A checked matrix, held tall, contiguous, read-only and at a scale that cannot overflow.
+
+    `values` is float32 if the matrix is, or if the caller is `approximate`, unless `tol` or the
+    range of the entries needs float64. The caller's matrix is `values` times 2 ** `exponent`.
+    """
+
+    def __init__(self, matrix: ArrayLike, tol: float, *, approximate: bool = False) -> None:
+        check_number("tol", tol, above=0)
+        array = as_matrix(matrix)
+        self.shape = array.shape
+        self.dtype = array.dtype
+        self.transposed = array.shape[0] < array.shape[1]
+        array = array.T if self.transposed else array
+
+        extremes = np.fmin.reduce(array, axis=None), np.fmax.reduce(array, axis=None)
+        peak = float(np.nan_to_num(np.abs(extremes).max(), posinf=np.inf))
+        if math.isinf(peak):
+            raise ValueError("matrix holds an infinite value; use NaN for a missing entry")
+        sample = np.abs(
+            array.flat[np.random.default_rng(0).integers(array.size, size=SAMPLE_ENTRIES)]
+        )
+        sample = np.sort(sample[sample > 0])
+        typical = float(sample[len(sample) // 2]) if len(sample) else peak
+
+        exponent = math.frexp(peak)[1]
+        self.exponent = exponent if abs(exponent) > SAFE_EXPONENT else 0
+        if self.exponent:
+            array = np.ldexp(array, -self.exponent, dtype=np.float64)
+        single = (
+            (approximate or self.dtype == np.float32)
+            and tol >= SINGLE_PRECISION_TOL
+            and peak <= typical * SINGLE_PRECISION_RANGE
+        )
+        self.values = read_only(array, np.float32 if single else np.float64)
+        self.typical = math.ldexp(typical, -self.exponent)  # the median size of nonzero entries
+
+    def entrywise(self, name: str, array: ArrayLike) -> Array:
+        """Lay out something that is given for each entry, or broadcasts to that, as `values` is."""
+        try:
+            spread = np.broadcast_to(array, self.shape)
+        except ValueError:
+            raise ValueError(
+                f"{name} has shape {np.shape(array)}, which does not fit the matrix's {self.shape}"
+            ) from None
+        return spread.T if self.transposed else spread
+
+    def lam(self, lam: float | None) -> float:
+        """The weight of the sparse part: the one given, checked, or the default."""
+        if lam is None:
+            return default_lambda(self.shape)
+        if lam != math.inf:
+            check_number("lam", lam, above=0)
+        return float(lam)
+
+    def noise(self, noise: float) -> float:
+        """A standard deviation in the caller's units, checked, in those of `values`."""
+        check_number("noise", noise, least=0)
+        return math.ldexp(noise, -self.exponent)
+
+    def noise_norm(self, noise: float) -> float:
+        """The largest singular value that dense noise of this standard deviation would have."""
+        return self.noise(noise) * sum(map(math.sqrt, self.shape))
+
+
+def default_lambda(shape: tuple[int, ...]) -> float:
+    """1/√max(m, n), for which Candès, Li, Ma and Wright prove exact recovery."""
+    return 1 / math.sqrt(max(shape))
+
+
+def as_matrix(matrix: ArrayLike) -> Array:
+    """A two-dimensional float32 or float64 array, with NaN for masked entries; often no copy."""
+    array = np.asarray(matrix)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"matrix must be a dense array of real numbers, not of {array.dtype}")
+    if array.ndim != 2 or not array.size:
+        raise ValueError(f"matrix must have two dimensions and an entry, not shape {array.shape}")
+    narrow = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+    array = array.astype(np.float32 if narrow else np.float64, copy=False)
+    mask = getattr(matrix, "mask", None)  # without importing numpy.ma, which is slow to load
+    return np.where(mask, np.nan, array) if isinstance(mask, np.ndarray) else array
+
+
+def read_only(array: ArrayLike, dtype: type | np.dtype) -> Array:
+    """A contiguous read-only view, so that one compiled kernel serves every input."""
+    view = np.require(array, dtype, ["C", "A"]).view()
+    view.flags.writeable = False
+    return view
+
+
+def check_number(
+    name: str, value: object, *, above: float = -math.inf, least: float = -math.inf
+) -> None:
+    """Raise ValueError unless `value` is a finite number in range."""
+    if not (isinstance(value, Real) and above < float(value) < math.inf and float(value) >= least):
+        limit = f"above {above}" if above > least else f"of at least {least}"
+        raise ValueError(f"{name} must be a finite number {limit}, not {value!r}")
+
+
+def check_counts(**counts: object) -> None:
+    """Raise ValueError unless each value is a whole number from 1 up."""
+    for name, value in counts.items():
+        if not (isinstance(value, Integral) and int(value) >= 1):
+            raise ValueError(f"{name} must be a whole number of at least 1, not {value!r}")
+
+
+def choose(name: str, value: str, choices: Mapping[str, Choice]) -> Choice:
+    """Look up a name, or raise ValueError listing those that exist."""
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return choices[value]
