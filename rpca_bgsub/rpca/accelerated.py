@@ -12,7 +12,8 @@ from .result import Decomposition
 from .workspace import Estimate, Workspace, open_workspace
 
 CONTINUATION = 0.9  # ν's factor in each iteration; Lin and others' value
-MOMENTUM = 0.8
+MOST_MOMENTUM = 0.95  # more would make the steps ring each time that ν falls
+SETTLED = 0.1  # the dual residual above which ν waits for L to catch up
 
 
 def apg(
@@ -20,7 +21,7 @@ def apg(
     *,
     lam: float | None = None,
     tol: float = DEFAULT_TOL,
-    max_iter: int = 1000,
+    max_iter: int = 5000,
     noise: float = 0.0,
     max_rank: int | None = None,
     seed: int = 0,
@@ -47,17 +48,22 @@ def _descend(
     previous = np.zeros(space.target.shape, space.dtype)
     level = max(CONTINUATION * space.spectral_norm, noise_norm)
     residuals: list[float] = []
+    falling = True
     for iteration in range(max_iter):
         space.svd.widen(level)
         values = SOFT(space.svd.values, level)
-        momentum = min(iteration / (iteration + 3), MOMENTUM)
+        momentum = min(iteration / (iteration + 3), MOST_MOMENTUM)
         estimate = partial(_extrapolate, space.shrunk(values), previous, momentum)
-        level = max(CONTINUATION * level, noise_norm)
+        if falling:
+            level = max(CONTINUATION * level, noise_norm)
         norms = space.sweep(estimate, Step(lam * level))
-        error = max(norms.change, 0 if level == noise_norm else norms.residual)
-        residuals.append(error / space.norm)
-        if error < tol * space.reference_norm(values):
+        residuals.append(norms.residual / space.norm)
+        last = space.progress(norms, values)
+        arrived = last.primal < tol or level == noise_norm
+        settled = last.capped or last.dual < SETTLED
+        if arrived and settled and norms.change < tol * space.reference_norm(values):
             return residuals, True, level
+        falling = settled and not arrived
     return residuals, False, level
 
 

@@ -1,6 +1,5 @@
 """Principal Component Pursuit and its variants, by the augmented Lagrangian method."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -16,6 +15,7 @@ from .result import Decomposition
 from .workspace import Workspace, open_workspace
 
 FIRST_MU = 1.25  # over ‖M‖₂, so that the first L has only the largest singular values
+MOST_GROWTH = 1e7  # of μ over the whole run; beyond it the thresholds are lost in rounding
 
 
 def pcp(
@@ -65,7 +65,7 @@ def pcp(
     shrink_values = choose("rank_penalty", rank_penalty, RANK_PENALTIES)
     problem = Problem(matrix, tol, approximate=growth is not None)
     if growth is None and (shrinkage, shrink_values) != (SOFT, SOFT):
-        growth = schedules.NONCONVEX_GROWTH
+        growth = schedules.CAREFUL_GROWTH
     if growth is not None:
         check_number("growth", growth, least=1)
     schedule = schedules.Balanced(tol) if growth is None else schedules.Steady(tol, growth)
@@ -91,7 +91,7 @@ def exact_alm(
     *,
     lam: float | None = None,
     tol: float = DEFAULT_TOL,
-    max_iter: int = 5000,
+    max_iter: int = 10000,
     noise: float = 0.0,
     max_rank: int | None = None,
     seed: int = 0,
@@ -107,7 +107,7 @@ def exact_alm(
     with open_workspace(
         problem, max_rank=max_rank, max_iter=max_iter, seed=seed, threads=threads
     ) as space:
-        return _iterate(space, schedules.Exact(tol), lam, noise_norm, max_iter)
+        return _iterate(space, schedules.Staged(tol), lam, noise_norm, max_iter)
 
 
 def _checked_weights(problem: Problem, weights: ArrayLike) -> Array:
@@ -119,7 +119,7 @@ def _checked_weights(problem: Problem, weights: ArrayLike) -> Array:
 
 def _iterate(
     space: Workspace,
-    schedule: schedules.Schedule,
+    schedule: schedules.Balanced,
     lam: float,
     noise_norm: float,
     max_iter: int,
@@ -128,8 +128,8 @@ def _iterate(
     groups: Groups | None = None,
 ) -> Decomposition:
     space.multiplier = np.zeros(space.target.shape, space.dtype)
-    mu = FIRST_MU / space.spectral_norm
-    progress = schedules.Progress(primal=1, dual=1, capped=False)
+    mu = first_mu = FIRST_MU / space.spectral_norm
+    progress = schedules.Progress(primal=1, dual=1)
     residuals: list[float] = []
     converged = False
     while not converged and len(residuals) < max_iter:
@@ -139,7 +139,10 @@ def _iterate(
         # The sweep prepares the next target, so the move is chosen from the iteration before.
         move = schedule.move(progress)
         advance = move.advance or len(residuals) == max_iter - 1
-        step = Step(lam / mu, shrinkage, 1 + mu * noise_norm, advance, move.growth)
+        most_mu = MOST_GROWTH * first_mu * space.norm / space.reference_norm(values)
+        step = Step(
+            lam / mu, shrinkage, 1 + mu * noise_norm, advance, min(move.growth, most_mu / mu)
+        )
         if groups:
             low_rank = estimate(slice(None))
             free = space.problem.values - low_rank + space.multiplier
@@ -147,14 +150,9 @@ def _iterate(
             estimate, step = low_rank.__getitem__, step._replace(shrinkage=SOFT)
         norms = space.sweep(estimate, step)
         residuals.append(norms.residual / space.norm)
-        steady = isinstance(schedule, schedules.Steady)
-        progress = schedules.Progress(
-            primal=norms.residual / (space.norm if steady else space.reference_norm(values)),
-            dual=norms.change / norms.pull if norms.pull else math.inf if norms.change else 0,
-            capped=bool(values[space.max_rank :].any()),
-        )
+        progress = space.progress(norms, values)
         converged = advance and schedule.done(progress)
-        mu *= move.growth
+        mu *= step.growth
     return space.finish(partial(_undo_step, space, step), step, residuals, converged)
 
 

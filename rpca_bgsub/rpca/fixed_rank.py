@@ -7,15 +7,17 @@ from numpy.typing import ArrayLike
 
 from .blocks import Sums
 from .problem import DEFAULT_TOL, Problem, check_counts, default_lambda
-from .proximal import HARD, Step
+from .proximal import HARD, SOFT, Step
 from .result import Decomposition
 from .workspace import COLD_PASSES, Workspace, open_workspace
 
 NOISE_SIGMAS = 3.0  # the lowest threshold, in standard deviations of the noise
 FIRST_CLIP = 4.0  # typical entries; larger ones are clipped for the first estimate of L
-STAGE_DECAY = 0.7
-GRADIENT_DECAY = 0.85
-BETA = 0.5
+ENTRY_SHARE = 0.5  # of λσ: the most that a spread-out component σ is taken to put in one entry
+STAGE_DECAY = 0.85  # of altproj's threshold each iteration; at 0.7 it took good entries as outliers
+GRADIENT_DECAY = 0.9  # the same for factorized, which at 0.85 stalled on 25% corruption
+START_DECAY = 0.7  # the same while factorized finds its start, which need only be rough
+FAINTEST_START = 1e-3  # of the largest singular value; the start seeks no fainter component
 
 
 def altproj(
@@ -48,7 +50,7 @@ def altproj(
             if stage < space.max_rank and decay * values[stage - 1] < values[stage] / 2:
                 stage, decay = stage + 1, 1.0
             unexplained = values[stage] + decay * values[stage - 1]
-            step = Step(max(BETA * default_lambda(problem.shape) * unexplained, floor), HARD)
+            step = Step(max(ENTRY_SHARE * default_lambda(problem.shape) * unexplained, floor), HARD)
             norms = space.sweep(space.shrunk(values[:stage]), step)
             error = norms.change if step.threshold == floor else norms.residual
             residuals.append(error / space.norm)
@@ -83,7 +85,7 @@ def factorized(
         def next_right(rows: slice) -> Sums:
             return (np.dot(space.target[rows].T, space.left[rows]),)
 
-        threshold, converged = _start_clipped(space), False
+        threshold, converged = _start_convex(space), False
         right = space.svd.vectors[:, : space.max_rank]
         residuals: list[float] = []
         while not converged and len(residuals) < max_iter:
@@ -135,3 +137,19 @@ def _start_clipped(space: Workspace) -> float:
     space.sweep_with(space.low_rank, Step(threshold), lambda _: ())
     space.svd.settle(space.max_rank, COLD_PASSES)
     return threshold
+
+
+def _start_convex(space: Workspace) -> float:
+    """Take rough steps of convex PCP until L has its full rank, and return their last threshold.
+
+    A plain SVD would spend on outliers the components that are fainter than they are.
+    """
+    _start_clipped(space)
+    lam = default_lambda(space.problem.shape)
+    level = largest = float(space.svd.values[0])
+    while level > max(space.svd.values[space.max_rank - 1], FAINTEST_START * largest):
+        level *= START_DECAY
+        estimate = space.shrunk(SOFT(space.svd.values, level))
+        space.svd.aim(space.max_rank)
+        space.sweep(estimate, Step(lam * level))
+    return lam * level

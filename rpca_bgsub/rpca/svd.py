@@ -7,6 +7,7 @@ from .blocks import Array, Blocks, Sums
 SPARE_VECTORS = 4  # followed beyond the rank, so that they are ready when they pass the threshold
 RANDOM_VECTORS = 2  # drawn afresh each time, to find what the others are orthogonal to
 GRAM_SHARE = 1 / 3  # of the columns; a wider sketch costs more than the whole of XᵀX
+SMALL_WORK = 2**21  # rows × columns², up to which the exact answer costs next to nothing
 DEPENDENT = 100  # rounding errors, below which a direction in the sketch is taken as empty
 
 
@@ -47,7 +48,7 @@ class RandomizedSVD:
         """Choose the probes of the next sketch."""
         columns = len(self.vectors)
         width = rank + SPARE_VECTORS + RANDOM_VECTORS
-        if width > GRAM_SHARE * columns:
+        if width > GRAM_SHARE * columns or self._matrix.size * columns <= SMALL_WORK:
             self._probes = None
             return
         known = self.vectors[:, : rank + SPARE_VECTORS]

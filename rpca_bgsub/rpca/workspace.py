@@ -11,11 +11,14 @@ from .blocks import Array, Blocks, Sums, open_blocks
 from .problem import Problem, check_counts, read_only
 from .proximal import Step, entrywise_step
 from .result import Decomposition
+from .schedules import Progress
 from .svd import RandomizedSVD, orthonormaliser
 
 Estimate = Callable[[slice], Array]  # these rows of L, as a new array
 
 COLD_PASSES = 2  # power iterations before the first SVD, which has no earlier one to start from
+BULK_FACTOR = 10  # by which outliers may raise ‖M‖ before they would hide the error in L
+ROUNDING = 2  # machine epsilons of ‖L‖, by which the target changes when nothing moves
 
 
 class Norms(NamedTuple):
@@ -62,7 +65,17 @@ class Workspace:
     def reference_norm(self, values: Array) -> float:
         """‖M‖, less what enormous outliers add to it, given the singular values of L."""
         bulk = self.problem.typical * math.sqrt(self.target.size)
-        return min(self.norm, 2 * max(bulk, float(np.linalg.norm(values)))) or 1.0
+        return min(self.norm, BULK_FACTOR * max(bulk, float(np.linalg.norm(values)))) or 1.0
+
+    def progress(self, norms: Norms, values: Array) -> Progress:
+        """The relative residuals after a sweep whose L had these singular values."""
+        rounding = ROUNDING * float(np.finfo(self.dtype).eps * np.linalg.norm(values))
+        change = max(0, norms.change - rounding)
+        return Progress(
+            primal=norms.residual / self.reference_norm(values),
+            dual=change / max(norms.pull, change) if change else 0,
+            capped=bool(values[self.max_rank :].any()),
+        )
 
     def shrunk(self, values: Array) -> Estimate:
         """Let L be X with its leading singular values replaced by `values`, and the rest by zero."""
