@@ -1,0 +1,52 @@
+"""Which files are videos, stacks and images."""
+
+import logging
+import re
+from pathlib import Path
+
+VIDEO_EXTENSIONS = frozenset({
+    ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".cine", ".dav", ".dv", ".flv", ".gif",
+    ".h264", ".h265", ".hevc", ".ivf", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv",
+    ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".ser", ".ts",
+    ".vob", ".webm", ".wmv", ".y4m",
+})  # fmt: skip
+TIFF_EXTENSIONS = frozenset({".btf", ".tif", ".tiff"})
+IMAGE_EXTENSIONS = TIFF_EXTENSIONS | {
+    ".bmp", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".webp",
+}  # fmt: skip
+
+# Damage is reported with the clip's other warnings, not in tifffile's words on standard error.
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+
+def is_stack(path: Path) -> bool:
+    """Whether a file is a TIFF of several frames. A thumbnail is not a frame."""
+    if path.suffix.lower() not in TIFF_EXTENSIONS:
+        return False
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(path) as tiff:
+            if (tiff.imagej_metadata or {}).get("images", 1) > 1:
+                return True
+            frames = (page for page in tiff.pages if not page.aspage().is_reduced)
+            return next(frames, None) is not None and next(frames, None) is not None
+    except Exception:  # a damaged file can trip the parser anywhere
+        return False
+
+
+def image_files(folder: Path) -> list[Path]:
+    """The images in a folder, in natural order: `img2` comes before `img10`."""
+    images = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in IMAGE_EXTENSIONS
+        and not path.name.startswith(".")
+        and path.is_file()
+    ]
+    return sorted(images, key=_natural_order)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)], path.name

@@ -1,0 +1,60 @@
+"""Video files read through OpenCV, for frame numbers that agree with other OpenCV programs."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import cv2
+
+from ..errors import ClipError
+from ..frames import PixelLayout, Planes
+from . import faults
+from .faults import FaultLog
+from .footage import Footage, Slot
+from .video import VideoFootage
+
+
+class OpenCvFootage(Footage):
+    """8-bit RGB frames, up to the first that `cv2.VideoCapture` fails on."""
+
+    def __init__(self, path: Path, fps: Fraction | None) -> None:
+        super().__init__()
+        # PyAV vets the file first: OpenCV would follow a playlist, and has no limit on size.
+        self._header = header = VideoFootage(path, fps, threads=1)
+        self._path = path.absolute()
+        self.warnings, self.rate, self.count = header.warnings, header.rate, header.count
+        self.pixel_aspect = header.pixel_aspect
+        with self._open() as capture:
+            found, image = capture.read()
+        if not found:
+            raise ClipError("OpenCV cannot decode this video; use --reader pyav")
+        self.layout = PixelLayout(image.shape[1], image.shape[0], "rgb")
+
+    @contextmanager
+    def _open(self) -> Iterator[cv2.VideoCapture]:
+        with self._path.open("rb") as file:
+            capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+            try:
+                yield capture
+            finally:
+                capture.release()
+
+    def slots(self, log: FaultLog) -> Generator[Slot, None, None]:
+        def load() -> Planes | None:
+            found, image = capture.retrieve()
+            if not found:
+                log.add(faults.LOST, time)
+                return None
+            return tuple(cv2.split(image))[::-1]
+
+        # OpenCV's own times are wrong on many files, so they come from the other reader.
+        times = self._header.slots(log)
+        with self._open() as capture:
+            time = float(-1 / self.rate)
+            while capture.grab():
+                slot = next(times, None)
+                time = slot.time if slot else time + float(1 / self.rate)
+                yield Slot(time, load)
+        if missed := sum(1 for _ in times):
+            log.add(f"OpenCV misses the last {missed} frames (try --reader pyav), and stops", time)

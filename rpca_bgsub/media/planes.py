@@ -1,0 +1,109 @@
+"""FFmpeg's frames as upright planes, and planes as FFmpeg's frames, without a copy if possible."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import av
+import cv2
+import numpy as np
+from av.video.plane import VideoPlane
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
+from numpy.lib.stride_tricks import as_strided
+
+from ..frames import PixelLayout, Plane, Planes
+
+_DEPTHS = (8, 9, 10, 12, 14, 16)  # bits, of FFmpeg's planar formats
+_SUBSAMPLING = {(1, 1): 444, (2, 1): 422, (2, 2): 420, (1, 2): 440, (4, 1): 411, (4, 4): 410}
+_EXACT = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+
+
+class Orientation(NamedTuple):
+    """How to turn a stored picture upright: transpose it, then flip it."""
+
+    transposed: bool = False
+    flip_rows: bool = False
+    flip_columns: bool = False
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> Self:
+        """Read the whole display matrix; its angle alone takes a mirror for a half turn."""
+        matrix = frame.side_data.get("DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        a, b, _, c, d = memoryview(matrix).cast("i")[:5]
+        return cls(True, b < 0, c < 0) if abs(b) > abs(a) else cls(False, d < 0, a < 0)
+
+    def turn_layout(self, layout: PixelLayout) -> PixelLayout:
+        if not self.transposed:
+            return layout
+        across, down = layout.chroma_step
+        return replace(layout, width=layout.height, height=layout.width, chroma_step=(down, across))
+
+    def turn(self, plane: Plane) -> Plane:
+        if self.transposed:
+            plane = cv2.transpose(plane)
+        if self.flip_rows or self.flip_columns:
+            plane = cv2.flip(plane, self.flip_columns * (-1 if self.flip_rows else 1))
+        return plane
+
+
+def layout_of(frame: av.VideoFrame) -> PixelLayout:
+    """The planar layout that holds a frame's colours without loss. Alpha is dropped."""
+    form, size = frame.format, (frame.width, frame.height)
+    colours = [part for part in form.components if not part.is_alpha]
+    depth = form.bits_per_pixel if form.is_bayer else max(part.bits for part in colours)
+    bits = next((bits for bits in _DEPTHS if bits >= depth), 16)
+    if form.is_rgb or form.has_palette or form.name.startswith("xyz"):
+        return PixelLayout(*size, "rgb", bits)
+    if len(colours) == 1:
+        return PixelLayout(*size, "grey", bits)
+    step = (4 // form.chroma_width(4), 4 // form.chroma_height(4))
+    full_range = frame.color_range == ColorRange.JPEG or form.name.startswith("yuvj")
+    return PixelLayout(*size, "yuv", bits, step, full_range)
+
+
+def pixel_format(layout: PixelLayout) -> str:
+    """FFmpeg's name for a layout."""
+    yuv = f"yuv{_SUBSAMPLING.get(layout.chroma_step)}p"
+    family = {"grey": "gray", "rgb": "gbrp", "yuv": yuv}[layout.model]
+    return family if layout.bits == 8 else f"{family}{layout.bits}le"
+
+
+class PlaneReader:
+    """Gives every frame of one pass in the same layout, whatever the stream changes to."""
+
+    def __init__(self, stored: PixelLayout, matrix: int, orientation: Orientation) -> None:
+        self._stored, self._matrix, self._orientation = stored, matrix, orientation
+        self._format = pixel_format(stored)
+        self._reformatter = VideoReformatter()
+
+    def read(self, frame: av.VideoFrame) -> Planes:
+        stored = self._stored
+        # The yuvj and yuva formats begin with the same three planes as yuv.
+        planar = frame.format.name.replace("yuvj", "yuv").replace("yuva", "yuv")
+        if planar != self._format or layout_of(frame) != stored:
+            frame = self._reformatter.reformat(
+                frame,
+                stored.width,
+                stored.height,
+                self._format,
+                src_color_range=colour_range(layout_of(frame)),
+                dst_color_range=colour_range(stored),
+                dst_colorspace=self._matrix if stored.model == "yuv" else None,
+                interpolation=_EXACT,
+                threads=1,
+            )
+        order = (2, 0, 1) if stored.model == "rgb" else range(len(stored.shapes))
+        planes = frame.planes
+        return tuple(self._orientation.turn(view(planes[i], stored.dtype)) for i in order)
+
+
+def colour_range(layout: PixelLayout) -> ColorRange:
+    return ColorRange.JPEG if layout.full_range else ColorRange.MPEG
+
+
+def view(plane: VideoPlane, dtype: np.dtype) -> Plane:
+    """A plane's samples as an array that keeps its frame alive."""
+    strides = (plane.line_size, dtype.itemsize)
+    samples = as_strided(np.frombuffer(plane, dtype, 1), (plane.height, plane.width), strides)
+    return samples if plane.line_size > 0 else samples.copy()  # stored bottom-up
