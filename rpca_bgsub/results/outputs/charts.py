@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rpca_bgsub.results.templating import clock
+from ..templating import clock
 
 Ticks = list[tuple[float, str]]
 

@@ -3,21 +3,19 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import Any, TextIO
 
-from rpca_bgsub import media
-from rpca_bgsub.frames import PixelLayout, Separation
-
+from ... import media
+from ...frames import PixelLayout, Separation
 from .events import Activity, EventFinder, EventTable
 from .highlights import Highlights
 from .lanes import Lanes, frames_held
 from .names import VIDEOS, file_name
-from .pictures import Stills, Video
+from .pictures import Stills, Video, video_kind
 from .plate import MOST_SAMPLES, Plate
 from .sink import Sink
 
 _SHOW_BACKGROUND = {"background", "plate", "residual", "html"}
-_VIDEO_KINDS: dict[str, Literal["h264", "mask", "alpha"]] = {"mask": "mask", "cutout": "alpha"}
 
 
 class Outputs:
@@ -39,8 +37,8 @@ class Outputs:
         sinks: dict[str, Sink] = {"events": events}
         for name, path in self._paths.items():
             if name in VIDEOS and format == "video":
-                writer = media.VideoWriter(path, clip, _VIDEO_KINDS.get(name, "h264"))
-                sinks[name] = Video(files.enter_context(writer), name, clip)
+                sinks[name] = video = Video(path, name, clip)
+                files.enter_context(video.writer)
             elif name in VIDEOS or name == "residual":
                 sinks[name] = Stills(path, name, clip, format if name in VIDEOS else "tiff")
             elif name == "events":
@@ -110,7 +108,7 @@ def outputs_memory(layout: PixelLayout, names: Sequence[str], format: str) -> in
     total = (frames_held(layout) + 2) * separation  # the event finder holds two more
     for name in set(names) & set(VIDEOS):
         if format == "video":
-            total += media.writer_memory(layout, _VIDEO_KINDS.get(name, "h264")) + frame
+            total += media.writer_memory(layout, video_kind(name)) + frame
         else:
             total += 4 * (pixels if name == "mask" else image)
     extras = {"boxes": 3 * pixels, "residual": 10 * image, "plate": 3 * image, "html": 6 * image}

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from rpca_bgsub import media
-from rpca_bgsub.frames import Plane, Planes, Separation
-
+from ... import media
+from ...frames import Plane, Planes, Separation
 from .events import Event
-from .pictures import draw_outlines
+from .outlines import outline_rgb
 
 PICTURED_EVENTS = 8
 LISTED_EVENTS = 200
@@ -90,7 +89,7 @@ class Highlights:
         cover = self._shrunk(peak.mask.astype(np.uint16) * 257, _THUMBNAIL_SIDE)
         mask = (cover > 0) * np.uint8(255)
         highlight.pictures = {
-            "Input": _jpeg(draw_outlines(seen, mask)),
+            "Input": _jpeg(outline_rgb(seen, mask)),
             "Background": _jpeg(behind),
             "Mask": _jpeg(np.dstack([mask] * 3)),
         }

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rpca_bgsub.results.templating import render
-
+from ..templating import render
 from . import charts
 from .events import Activity
 from .highlights import Highlights, heat_colours

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from rpca_bgsub.frames import PixelLayout, Plane, Planes, Separation
+from ...frames import PixelLayout, Plane, Planes, Separation
 
 MOST_SAMPLES = 12  # backgrounds held; every other one is dropped when there are more
 _PROBE_SIDE = 128  # pixels; enough to compare the light and the view of two backgrounds

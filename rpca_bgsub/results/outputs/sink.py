@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from rpca_bgsub.frames import Separation
+from ...frames import Separation
 
 
 class Sink(Protocol):
