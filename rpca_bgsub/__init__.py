@@ -1,1 +1,25 @@
 """Background subtraction for fixed cameras, by Robust PCA."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import ClipError, UsageError
+
+if TYPE_CHECKING:
+    from . import rpca
+    from .archive import separate_all
+    from .pipeline import separate, stream
+
+__all__ = ["ClipError", "UsageError", "rpca", "separate", "separate_all", "stream"]
+__version__ = "0.1.0"
+
+_HOMES = {"separate": ".pipeline", "stream": ".pipeline", "separate_all": ".archive"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `--help` does not wait for NumPy.
+    if name == "rpca":
+        return import_module(".rpca", __name__)
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name], __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

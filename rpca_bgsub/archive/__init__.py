@@ -1,0 +1,24 @@
+"""Many clips: finding them, and running them on this machine or on a Dask cluster."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from rpca_bgsub.pipeline import Name
+from rpca_bgsub.results.summary import Outcome
+from rpca_bgsub.settings import Settings
+
+from .batch import run_batch
+from .search import find_clips
+
+
+def separate_all(
+    inputs: Name | Iterable[Name], out_dir: Name | None = None, **options: Any
+) -> list[Outcome]:
+    """Do what the command does for files and folders. A clip's failure is in its outcome."""
+    settings = Settings.parse(out_dir=out_dir, **options)
+    names = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
+    outcomes: list[Outcome] = []
+    found = find_clips([Path(name) for name in names], settings.out_dir)
+    run_batch(found, settings, lambda job, news: None, outcomes.append)
+    return outcomes

@@ -1,0 +1,104 @@
+"""Runs the clips that were found, and keeps the summary."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+
+from rpca_bgsub import machine, pipeline
+from rpca_bgsub.news import Listener, Note, Progress
+from rpca_bgsub.results import staging
+from rpca_bgsub.results.folder import Job
+from rpca_bgsub.results.summary import Outcome, open_summary
+from rpca_bgsub.settings import Settings
+
+from .search import Found
+from .worker import Post, Worker
+
+Runner = Callable[[Job, Settings, int, Listener], Outcome]
+
+
+def run_batch(
+    found: Found,
+    settings: Settings,
+    on_news: Callable[[Job, Note | Progress], None],
+    on_outcome: Callable[[Outcome], None],
+    *,
+    own_process: bool = False,
+) -> None:
+    """Run every clip. This thread only waits and calls back, so an interrupt is felt at once.
+
+    With `own_process`, a lone clip runs without a worker; the caller must then exit if interrupted.
+    """
+    if len(found.jobs) > 1:
+        staging.prepare(settings.out_dir)  # one error, not one for each clip
+    inbox: SimpleQueue[tuple[Job, Note | Progress | Outcome]] = SimpleQueue()
+
+    def post(job: Job, message: Note | Progress | Outcome) -> None:
+        inbox.put((job, message))
+
+    if settings.scheduler:
+        from .cluster import on_cluster as start
+    else:
+        start = _in_this_process if own_process and len(found.jobs) == 1 else _on_workers
+
+    with (
+        open_summary(settings.out_dir, index=len(found) > 1) as summary,
+        start(found.jobs, settings, post),
+    ):
+        for outcome in found.failures:
+            on_outcome(outcome)
+            summary.add(outcome)
+        left = len(found.jobs)
+        while left:
+            job, message = inbox.get()
+            if isinstance(message, Outcome):
+                left -= 1
+                on_outcome(message)
+                summary.add(message)
+            else:
+                on_news(job, message)
+
+
+@contextmanager
+def _in_this_process(jobs: Sequence[Job], settings: Settings, post: Post) -> Iterator[None]:
+    try:
+        _share_out(jobs, [pipeline.attempt], settings, post)
+        yield
+    except KeyboardInterrupt:
+        staging.abandon()  # the clip's threads may be deep in a solver or the compiler
+        raise
+
+
+@contextmanager
+def _on_workers(jobs: Sequence[Job], settings: Settings, post: Post) -> Iterator[None]:
+    room = machine.room_for_clips(settings.memory)
+    count = min(settings.jobs or room, room, len(jobs))
+    if count < min(settings.jobs or 0, len(jobs)):
+        post(jobs[0], Note(f"Running {count} at once, as the cores and --memory allow no more."))
+    with ExitStack() as running:
+        workers = [Worker() for _ in range(count)]
+        for worker in workers:
+            running.callback(worker.stop)
+        _share_out(jobs, [worker.run for worker in workers], settings, post)
+        yield
+
+
+def _share_out(jobs: Sequence[Job], runners: list[Runner], settings: Settings, post: Post) -> None:
+    """Start a thread for each runner; they take the jobs in order, and share the cores."""
+    waiting: SimpleQueue[Job] = SimpleQueue()
+    for job in jobs:
+        waiting.put(job)
+
+    def work(run: Runner) -> None:
+        threads = max(1, machine.cores() // len(runners))
+        with suppress(Empty):
+            while job := waiting.get_nowait():
+                try:
+                    post(job, run(job, settings, threads, partial(post, job)))
+                except Exception as error:  # such as a worker that cannot be started
+                    post(job, pipeline.failure(job.path, error))
+
+    for run in runners:
+        threading.Thread(target=work, args=(run,), daemon=True).start()

@@ -1,0 +1,35 @@
+"""The command: parse, call, print."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+INTERRUPTED = 130
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupt)
+    try:
+        from rpca_bgsub import process
+
+        from .app import app
+
+        process.dedicate()
+        app(prog_name="rpca-bgsub")
+    except KeyboardInterrupt:
+        status = INTERRUPTED
+    except SystemExit as end:
+        status = int(end.code or 0)
+    for output in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):  # closed by its reader, or never open
+            output.flush()
+    # Everything is on disk. Unloading Numba is slow, and an interrupted clip's threads still run.
+    os._exit(status)
+
+
+def _interrupt(number: int, frame: object) -> None:
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
+    raise KeyboardInterrupt

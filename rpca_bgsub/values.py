@@ -1,0 +1,123 @@
+"""Option values as people type them. Each parser also takes the plain Python value.
+
+A parser raises ValueError with what it expected; the caller names the option.
+"""
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from difflib import get_close_matches
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+_DECIMAL = r"(\d+\.?\d*|\.\d+)"
+_SIZE = re.compile(rf"{_DECIMAL} *(?:([kmgt])i?)?b?")
+_CLOCK = re.compile(r"(?:(\d+):(?=[0-5]?\d:))?(\d+):([0-5]\d(?:\.\d+)?)")
+_SPAN = re.compile(rf"(?:{_DECIMAL} *h *)?(?:{_DECIMAL} *m(?:in)? *)?(?:{_DECIMAL} *s)?")
+
+
+def _word(value: object) -> str:
+    return str(value).strip().lower()
+
+
+def _number(value: object) -> float:
+    """NaN for what is no finite number, so that it fails every comparison."""
+    with suppress(ValueError, ArithmeticError):
+        above, _, below = _word(value).partition("/")
+        if math.isfinite(number := float(above) / float(below or 1)):
+            return number
+    return math.nan
+
+
+def positive(value: object) -> float:
+    if not (number := _number(value)) > 0:
+        raise ValueError("give a number above 0")
+    return number
+
+
+def count(value: object) -> int:
+    if not ((number := _number(value)) >= 1 and number.is_integer()):
+        raise ValueError("give a whole number, 1 or more")
+    return int(number)
+
+
+def rate(value: object) -> float:
+    if not 1e-6 <= (number := _number(value)) <= 1e6:
+        raise ValueError("give frames a second, such as 25, 0.5 or 30000/1001")
+    return number
+
+
+def size(value: object) -> int:
+    """Bytes, from `512M` or `1.5G`; the units are powers of 1024."""
+    match = _SIZE.fullmatch(_word(value))
+    if not match or not (match[2] or float(match[1]) >= MIB):
+        raise ValueError("give a size with its unit, such as 512M or 4G")
+    return int(Fraction(match[1]) * 1024 ** " kmgt".index(match[2] or " "))
+
+
+def size_text(byte_count: int) -> str:
+    """A size that `--memory` takes, rounded up."""
+    return f"{-(-byte_count // MIB)}M" if byte_count % GIB else f"{byte_count // GIB}G"
+
+
+def seconds(value: object) -> float:
+    if (number := _number(value)) >= 0:
+        return number
+    match = _CLOCK.fullmatch(_word(value)) or _SPAN.fullmatch(_word(value))
+    if not match or not any(match.groups()):
+        raise ValueError("give a time such as 90, 1:30 or 1m30s")
+    hours, minutes, rest = (float(part or 0) for part in match.groups())
+    return 3600 * hours + 60 * minutes + rest
+
+
+def hold(value: object) -> float:
+    if _word(value) in ("forever", "inf"):
+        return math.inf
+    with suppress(ValueError):
+        return positive(seconds(value))
+    raise ValueError("give a time above 0, such as 90s or 10m, or forever")
+
+
+def penalty(value: object) -> float | Literal["auto"]:
+    if _word(value) == "auto":
+        return "auto"
+    with suppress(ValueError):
+        return positive(value)
+    raise ValueError("give a number above 0, or auto")
+
+
+def switch(value: object) -> bool:
+    if _word(value) not in ("true", "false"):
+        raise ValueError("give true or false")
+    return _word(value) == "true"
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+        raise ValueError("give a name, as text")
+    return str(value)
+
+
+def path(value: object) -> Path:
+    return Path(os.path.expanduser(text(value)))  # noqa: PTH111 - `~typo` stays as it is
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """The nearest known word as a question, or nothing if none is near."""
+    nearest = get_close_matches(word, list(known), n=1, cutoff=0.5)
+    return f"did you mean {nearest[0]}? " if nearest else ""
+
+
+def one_of(choices: Sequence[str]) -> Callable[[Any], str]:
+    def parse(value: object) -> str:
+        if (word := _word(value).replace("-", "_")) not in choices:
+            raise ValueError(f"{suggestion(word, choices)}Choose from {', '.join(choices)}")
+        return word
+
+    return parse
