@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from rpca_bgsub.evaluation.studio.stage import RATE, Shot, Shots, Stage, drift
+from rpca_bgsub.evaluation.studio.stage import RATE, Image, Shot, Shots, Stage, drift
 
 _NOISE_STARTS = 1 << 20  # pixels at which a frame's noise may begin in the store
 _NOISE_SPREAD = 24  # of the stored noise, which leaves five deviations each way in 8 bits
@@ -51,7 +51,7 @@ def sensor(shots: Shots, stage: Stage, spread: float) -> Shots:
 def _aim(shot: Shot, stage: Stage, x: float, y: float, roll: float) -> Shot:
     """The view `x` and `y` pixels from the world's centre, rolled by so many degrees."""
     width, height = stage.view
-    warp = cv2.getRotationMatrix2D((stage.width / 2, stage.height / 2), float(roll), 1)
+    warp: Image = cv2.getRotationMatrix2D((stage.width / 2, stage.height / 2), float(roll), 1)
     warp[:, 2] -= ((stage.width - width) / 2 + x, (stage.height - height) / 2 + y)
     frame, background, cover = (
         cv2.warpAffine(image, warp, stage.view, borderMode=cv2.BORDER_REFLECT) for image in shot

@@ -34,7 +34,7 @@ def corridor(stage: Stage) -> Shots:
 
 def square(stage: Stage) -> Shots:
     """A paved square in front of a row of houses."""
-    picture = np.empty((stage.height, stage.width, 3), np.uint8)
+    picture: Image = np.empty((stage.height, stage.width, 3), np.uint8)
     picture[:] = (176, 202, 230)
     left = -stage.random.uniform(0, 0.2)
     for wall in itertools.cycle(stage.random.permutation(_WALLS)):

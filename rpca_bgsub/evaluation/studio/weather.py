@@ -27,7 +27,7 @@ def foliage(shots: Shots, stage: Stage) -> Shots:
     for shot, gust in zip(shots, drift(stage.random, (1,), 60), strict=False):
         bend = 0.012 * stretch(next(boughs), 24, 24) + 0.004 * next(leaves)
         moves = stretch(bend * looseness * (1 + 0.35 * gust), side, side)
-        bent = cv2.remap(tree, pixels + moves, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        bent = cv2.remap(tree, pixels + moves, None, cv2.INTER_LINEAR)
         behind = shot.frame[:side, left : left + side]
         clear = cv2.merge([255 - bent[..., 3]] * 3)
         leaf = cv2.cvtColor(bent, cv2.COLOR_RGBA2RGB)
@@ -46,7 +46,7 @@ def water(shots: Shots, stage: Stage) -> Shots:
     for shot in shots:
         slope = stretch(next(swell), 50, 40) + 0.8 * next(chop)
         seen = pixels + stretch(slope * 0.008 * stage.height, width, height)
-        mirror = cv2.remap(shot.background, seen, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        mirror = cv2.remap(shot.background, seen, None, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
         glints = 1 + 0.1 * slope[..., 1] + 0.5 * np.maximum(slope[..., 1] - 1.6, 0)
         gains = gain_map(glints, width, height)
         shot.frame[top : top + height] = shade(cv2.transform(mirror, tint), gains)
