@@ -1,7 +1,7 @@
 """index.html: a batch's clips, the busiest first."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,33 +15,34 @@ _LINKED = ("overlay", "foreground", "events")
 
 @dataclass(frozen=True)
 class _Clip:
-    input: str
-    status: str
+    name: str
     seconds: float
     share: float
     events: int
     warnings: str
     error: str
-    home: str | None  # the result's page, or else its folder
+    home: str  # the result's page, or else its folder
     links: dict[str, str]
 
 
-def write_index(out_dir: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    """Rank the rows of summary.csv. An index.html that this tool did not write is left alone."""
+def write_index(out_dir: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Rank the rows of summary.csv, under its lock. Someone else's index.html is left alone."""
     path = out_dir / "index.html"
     if path.exists() and _SIGNATURE not in path.read_bytes():
         return
-    clips = [_clip(out_dir, row) for row in rows]
-    clips.sort(key=lambda clip: (-clip.share, -clip.events, clip.input))
+    root = os.path.commonpath([Path(row["input"]).absolute().parent for row in rows])
+    clips = [_clip(out_dir, row, root) for row in rows]
+    clips.sort(key=lambda clip: (-clip.share, -clip.events, clip.name))
     done = [clip for clip in clips if not clip.error]
     page = render(
         "index.html",
         name=out_dir.resolve().name,
+        root=root,
         clips=done,
         failed=[clip for clip in clips if clip.error],
         moving=sum(clip.seconds * clip.share for clip in done),
     )
-    draft = path.with_name(f".index-{os.getpid()}.html")
+    draft = path.with_name(".index.rpca-draft")
     try:
         draft.write_bytes(page)
         draft.replace(path)
@@ -49,19 +50,17 @@ def write_index(out_dir: Path, rows: Iterable[Mapping[str, Any]]) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _clip(out_dir: Path, row: Mapping[str, Any]) -> _Clip:
-    def found(name: str) -> str | None:
-        file = Path(row["result"], file_name(name, "video"))
-        return file.as_posix() if row["result"] and (out_dir / file).exists() else None
-
+def _clip(out_dir: Path, row: Mapping[str, Any], root: str) -> _Clip:
+    folder = f"{row['result']}/"
+    files = {name: folder + file_name(name, "video") for name in ("html", *_LINKED)}
+    links = {name: file for name, file in files.items() if Path(f"{out_dir}/{file}").exists()}
     return _Clip(
-        input=str(row["input"]),
-        status=row["status"],
+        name=row["input"].removeprefix(root + os.sep),
         seconds=float(row["seconds"] or 0),
         share=float(row["motion_share"] or 0),
         events=int(row["events"] or 0),
         warnings=row["warnings"],
         error=row["error"],
-        home=found("html") or (f"{row['result']}/" if row["result"] else None),
-        links={name: file for name in _LINKED if (file := found(name))} if row["result"] else {},
+        home=links.pop("html", folder),
+        links=links,
     )

@@ -9,8 +9,8 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
-from ...compiled import kernel
-from ...frames import PixelLayout, Separation
+from rpca_bgsub.compiled import kernel
+from rpca_bgsub.frames import PixelLayout, Separation
 
 Integers = NDArray[np.int64]
 

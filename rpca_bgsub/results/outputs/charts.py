@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..templating import clock
+from rpca_bgsub.results.templating import clock
 
 Ticks = list[tuple[float, str]]
 

@@ -6,7 +6,7 @@ from typing import TextIO
 
 import cv2
 
-from ...frames import Separation
+from rpca_bgsub.frames import Separation
 
 _ROUNDING = 1e-6  # seconds; a span of exactly the limit must not fall on either side by chance
 

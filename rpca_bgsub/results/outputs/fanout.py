@@ -5,8 +5,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from ... import media
-from ...frames import PixelLayout, Separation
+from rpca_bgsub import media
+from rpca_bgsub.frames import PixelLayout, Separation
+
 from .events import Activity, EventFinder, EventTable
 from .highlights import Highlights
 from .lanes import Lanes, frames_held
@@ -77,8 +78,7 @@ class Outputs:
         if path := self._paths.get("html"):
             from .page import write_page  # loads Jinja
 
-            files = [path.name for path in self._paths.values()]
-            write_page(path, report, self._events.activity, self._highlights, self._plate, files)
+            write_page(path, report, self._events.activity, self._highlights, self._plate.planes)
 
     def _open_table(self, path: Path) -> TextIO:
         return self._files.enter_context(path.open("w", encoding="ascii", newline=""))

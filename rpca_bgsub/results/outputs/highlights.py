@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from ... import media
-from ...frames import Plane, Planes, Separation
+from rpca_bgsub import media
+from rpca_bgsub.frames import Plane, Planes, Separation
+
 from .events import Event
 from .outlines import outline_rgb
 
@@ -112,7 +113,8 @@ class Highlights:
 
     def _shrunk(self, image: Plane, side: int) -> Plane:
         """A copy with square pixels, whose longer side is `side`."""
-        width, height = self.clip.layout.width * self.clip.pixel_aspect, self.clip.layout.height
+        layout = self.clip.layout
+        width, height = float(layout.width * self.clip.pixel_aspect), layout.height
         scale = side / max(width, height)
         size = max(1, round(width * scale)), max(1, round(height * scale))
         return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

@@ -4,7 +4,8 @@ import time
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from ...frames import PixelLayout, Separation
+from rpca_bgsub.frames import PixelLayout, Separation
+
 from .sink import Sink
 
 # Waking a thread costs as much as encoding a small frame, so small frames travel in batches.

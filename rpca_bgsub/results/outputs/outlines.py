@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 
-from ...frames import Mask, PixelLayout, Plane, Planes
+from rpca_bgsub.frames import Mask, PixelLayout, Plane, Planes
 
 _RGB = (255, 214, 0)
 _YUV = (200, 22, 158)  # near enough the same yellow under every colour matrix

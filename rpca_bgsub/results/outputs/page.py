@@ -1,17 +1,17 @@
 """report.html: one clip's results on a page that needs nothing but the video beside it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..templating import render
+from rpca_bgsub.frames import Planes
+from rpca_bgsub.results.templating import render
+
 from . import charts
 from .events import Activity
 from .highlights import Highlights, heat_colours
 from .names import file_name
-from .plate import Plate
 
 _PLAYABLE = [file_name(name, "video") for name in ("overlay", "foreground")]  # the best first
 _PLOTTED_CHUNKS = 24
@@ -23,10 +23,10 @@ def write_page(
     report: dict[str, Any],
     activity: Activity,
     highlights: Highlights,
-    plate: Plate,
-    files: Sequence[str],
+    plate: Planes,
 ) -> None:
-    """`files` names what lies beside the page."""
+    settings = report["settings"]  # which also names the outputs of earlier runs
+    files = [file_name(name, settings["format"]) for name in settings["outputs"] if name != "html"]
     layout, start, chunks = highlights.clip.layout, highlights.times[0], report["chunks"]
     pixels = layout.width * layout.height
     shares = [area / pixels for area in highlights.areas]
@@ -38,10 +38,10 @@ def write_page(
         activity=activity,
         layout=layout,
         start=start,
-        files=[file for file in files if file != path.name],
+        files=files,
         video=next((video for video in _PLAYABLE if video in files), None),
         highlights=highlights,
-        heat_map=highlights.heat_map(plate.planes),
+        heat_map=highlights.heat_map(plate),
         heat_scale=[f"#{bytes(rgb).hex()}" for rgb in heat_colours(np.linspace([0], [1], 9))[:, 0]],
         timeline=charts.timeline(highlights.times, shares, start + activity.duration),
         plotted=len(plotted),

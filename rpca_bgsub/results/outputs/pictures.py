@@ -7,9 +7,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ... import media
-from ...frames import PixelLayout, Plane, Planes, Separation
-from ...media.writer import Kind
+from rpca_bgsub import media
+from rpca_bgsub.frames import PixelLayout, Plane, Planes, Separation
+from rpca_bgsub.media.writer import Kind
+
 from .outlines import outline_rgb, outline_yuv
 
 
@@ -71,7 +72,11 @@ class Stills:
         if self._unchanged and self._unchanged[0] is separation.background:
             shutil.copyfile(self._unchanged[1], path)
             return
-        media.write_image(path, self._image(separation))
+        image = self._image(separation)
+        if self._name == "cutout" and self._extension == "png":  # `write_image` keeps no PNG alpha
+            path.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA))[1].data)
+        else:
+            media.write_image(path, image)
         if self._name == "background":
             self._unchanged = separation.background, path
 
@@ -96,5 +101,5 @@ class Stills:
         image = cv2.copyTo(media.to_image(planes, clip), mask)
         if self._name == "foreground":
             return image
-        opacity = (mask > 0) * image.dtype.type(np.iinfo(image.dtype).max)
+        opacity = (mask > 0) * np.array(np.iinfo(clip.layout.dtype).max, image.dtype)
         return np.dstack([image] * (3 if image.ndim == 2 else 1) + [opacity])

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ...frames import PixelLayout, Plane, Planes, Separation
+from rpca_bgsub.frames import PixelLayout, Plane, Planes, Separation
 
 MOST_SAMPLES = 12  # backgrounds held; every other one is dropped when there are more
 _PROBE_SIDE = 128  # pixels; enough to compare the light and the view of two backgrounds
@@ -36,13 +36,13 @@ class Plate:
     def finish(self) -> None:
         samples, self._samples = self._samples, []
         probes = [_probe(sample[0]) for sample in samples]
-        distances = [sum(np.abs(one - other).mean() for other in probes) for one in probes]
+        distances = [sum(_distance(one, other) for other in probes) for one in probes]
         typical = samples.pop(int(np.argmin(distances)))
         for sample in samples:
             self._relight(sample, typical)
         view = _probe(typical[0])
         tolerance = max(_SAME_VIEW * view.std(), 1)
-        alike = [one for one in samples if np.median(np.abs(_probe(one[0]) - view)) <= tolerance]
+        alike = [one for one in samples if _distance(_probe(one[0]), view) <= tolerance]
         # With an even number, the typical background has the deciding vote.
         votes = [*alike, typical, typical] if len(alike) % 2 else [*alike, typical]
         self.planes = tuple(_median(planes) for planes in zip(*votes, strict=True))
@@ -61,6 +61,11 @@ class Plate:
 
 def _probe(plane: Plane) -> Plane:
     return plane[:: max(1, len(plane) // _PROBE_SIDE), :: max(1, len(plane.T) // _PROBE_SIDE)] * 1.0
+
+
+def _distance(one: Plane, other: Plane) -> float:
+    """The median difference, which follows the light and the view but not an object."""
+    return float(np.median(np.abs(one - other)))
 
 
 def _median(planes: Planes) -> Plane:

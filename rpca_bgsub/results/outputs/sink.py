@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ...frames import Separation
+from rpca_bgsub.frames import Separation
 
 
 class Sink(Protocol):
