@@ -1,5 +1,6 @@
 """Planes as pictures: in RGB, through the display window, or under a mask."""
 
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -15,14 +16,20 @@ _BT601 = (0.299, 0.114)
 
 
 def masked(planes: Planes, mask: Mask, layout: PixelLayout) -> Planes:
-    """The pixels under the mask, and black elsewhere."""
+    """The pixels under the mask, and black elsewhere. Empty masks all give the same tuple."""
+    if not cv2.hasNonZero(mask):
+        return _black(layout)
     across, down = layout.chroma_step
     chroma_mask = np.ascontiguousarray(mask[::down, ::across])
+    masks = (mask, chroma_mask, chroma_mask)
+    return tuple(map(cv2.copyTo, planes, masks, (plane.copy() for plane in _black(layout))))
+
+
+@lru_cache(maxsize=1)
+def _black(layout: PixelLayout) -> Planes:
     return tuple(
-        cv2.copyTo(plane, where, np.full(plane.shape, black, plane.dtype))
-        for plane, where, black in zip(
-            planes, (mask, chroma_mask, chroma_mask), layout.black, strict=False
-        )
+        np.full(shape, black, layout.dtype)
+        for shape, black in zip(layout.shapes, layout.black, strict=True)
     )
 
 
