@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from rpca_bgsub.evaluation.studio.stage import Image, Shot, mottle, overlap, stretch
+from rpca_bgsub.evaluation.studio.stage import Image, Shot, gain_map, mottle, overlap, shade
 
 _SKINS = ((226, 180, 150), (190, 138, 104), (120, 82, 60))
 _HAIRS = ((40, 32, 28), (96, 66, 40), (176, 150, 100))
@@ -29,12 +29,12 @@ class Figure:
         self.height, self.ground, self.heading = height, ground, heading
         wardrobe = (_SKINS, _HAIRS, _COATS, _TROUSERS, _SHOES)
         near = np.array([random.choice(colours) for colours in wardrobe], np.float32)
-        self._colours = np.vstack([near[:1] * 0, near, near * 0.72])
+        self._colours = np.zeros((256, 1, 3), np.uint8)
+        self._colours[_SKIN : _SHOE + _FAR + 1, 0] = np.vstack([near, near * 0.72])
         self._build = random.uniform(0.9, 1.25)
         side = math.ceil(height) + 2
-        folds = stretch(mottle(random, 96, 96, 8, 24, 48), side, side)
-        roundness = np.linspace(1.6, 0.4, side, dtype=np.float32)  # lit from the left
-        self._cloth = (roundness * (1 + 0.11 * folds))[..., None]
+        folds = 1 + 0.11 * mottle(random, 96, 96, 8, 24, 48)
+        self._cloth = gain_map(folds * np.linspace(1.6, 0.4, 96), side, side)  # lit from the left
 
     def draw(
         self, shot: Shot, x: float, *, pace: float = 1, contrast: float = 1, shadow: bool = False
@@ -46,11 +46,11 @@ class Figure:
         if shadow:
             self._cast_shadow(shot, parts, left)
         there, here = overlap(shot.mask, parts, left, top)
-        covered = parts[here] > 0
-        paint = self._colours[parts[here][covered]] * self._cloth[here][covered]
-        behind = shot.frame[there][covered]
-        shot.frame[there][covered] = np.clip(behind + contrast * (paint - behind), 0, 255)
-        shot.mask[there][covered] = 255
+        parts, behind = parts[here], shot.frame[there]
+        if parts.size:
+            paint = shade(cv2.applyColorMap(parts, self._colours), self._cloth[here])
+            cv2.copyTo(cv2.addWeighted(paint, contrast, behind, 1 - contrast, 0), parts, behind)
+            shot.mask[there][parts > 0] = 255
 
     def _pose(self, centre: float, phase: float, pace: float) -> Image:
         """A square sprite of part numbers, at a phase of the walk."""
