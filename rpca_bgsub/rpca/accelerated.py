@@ -69,8 +69,7 @@ def _descend(
 
 def _extrapolate(estimate: Estimate, previous: Array, momentum: float, rows: slice) -> Array:
     current = estimate(rows)
-    ahead = current - previous[rows]
+    stride = momentum * (current - previous[rows])
     previous[rows] = current
-    ahead *= momentum
-    ahead += current
-    return ahead
+    current += stride
+    return current

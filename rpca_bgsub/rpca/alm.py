@@ -144,7 +144,7 @@ def _iterate(
             lam / mu, shrinkage, 1 + mu * noise_norm, advance, min(move.growth, most_mu / mu)
         )
         if groups:
-            low_rank = estimate(slice(None))
+            low_rank = estimate(slice(None)).copy()
             free = space.problem.values - low_rank + space.multiplier
             space.weights = groups.as_weights(free, step)
             estimate, step = low_rank.__getitem__, step._replace(shrinkage=SOFT)

@@ -16,9 +16,9 @@ from threadpoolctl import ThreadpoolController
 Array = NDArray[Any]
 Sums = tuple[Any, ...]
 
-BLOCK_ENTRIES = 2**16  # a block of each working array stays in cache, yet outweighs Python's calls
+BLOCK_ENTRIES = 2**17  # a block of each working array stays in cache, yet outweighs Python's calls
 LEAST_BLOCK_ROWS = 128  # fewer would starve the matrix products
-LEAST_STRIPE_BLOCKS = 4  # less work is not worth handing to a thread
+LEAST_STRIPE_BLOCKS = 2  # less work is not worth handing to a thread
 MOST_STRIPES = 16  # memory bandwidth runs out before more threads help
 
 
@@ -57,6 +57,15 @@ class Blocks:
         blocks = [slice(*ends) for ends in _even_cuts(rows, count)]
         self._stripes = [blocks[start:stop] for start, stop in _even_cuts(count, stripes)]
         self._map = mapper if stripes > 1 else map
+        self._of_thread = threading.local()
+
+    def scratch(self, like: Array, name: str = "product") -> Array:
+        """This thread's reused array, zero at first: new ones would fault their pages in anew."""
+        store = getattr(self._of_thread, name, None)
+        if store is None or store.size < like.size:
+            store = np.zeros(like.size, like.dtype)
+            setattr(self._of_thread, name, store)
+        return store[: like.size].reshape(like.shape)
 
     def sum(self, work: Callable[[slice], Sums]) -> Sums:
         """Call `work` on each block, and add up its results term by term, in float64."""

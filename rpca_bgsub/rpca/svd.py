@@ -6,9 +6,11 @@ from .blocks import Array, Blocks, Sums
 
 SPARE_VECTORS = 4  # followed beyond the rank, so that they are ready when they pass the threshold
 RANDOM_VECTORS = 2  # drawn afresh each time, to find what the others are orthogonal to
-GRAM_SHARE = 1 / 3  # of the columns; a wider sketch costs more than the whole of XᵀX
+WIDTH_STEP = 4  # BLAS takes as long over a ragged width as over the next multiple of this
+GRAM_SHARE = 0.3  # of the columns; a wider sketch costs more than the whole of XᵀX
 SMALL_WORK = 2**21  # rows × columns², up to which the exact answer costs next to nothing
-DEPENDENT = 100  # rounding errors, below which a direction in the sketch is taken as empty
+GRAM_RANGE = 0.1  # of 1/√epsilon: how far above the threshold a value may be to get squared
+DEPENDENT = 100  # epsilons, below which a direction in the sketch is taken as empty
 
 
 class RandomizedSVD:
@@ -16,7 +18,10 @@ class RandomizedSVD:
 
     Whoever writes a block of X passes it to `sketch` while it is in cache, and the sum of the
     sketches to `update`. The probes Q are the last vectors plus a few random ones, so each update
-    is one more power iteration. Where Q would be wide, the sketch is XᵀX and the result exact.
+    is one more power iteration.
+
+    Where Q would be wide, the sketch is all of XᵀX and the result exact. Squaring would drown the
+    small values in the large ones' rounding, so Q is then only the largest, summed apart.
     """
 
     def __init__(self, matrix: Array, blocks: Blocks, max_rank: int, seed: int) -> None:
@@ -24,58 +29,66 @@ class RandomizedSVD:
         self._blocks = blocks
         self._max_rank = max_rank
         self._random = np.random.default_rng(seed)
-        self._probes: Array | None = None
+        self._threshold = 0.0
+        self._exact = False
         self.values: Array = np.zeros(0)
         self.vectors: Array = np.zeros((matrix.shape[1], 0))
+        self._probes = self.vectors
 
     def settle(self, rank: int, passes: int = 1) -> None:
         """Find at least `rank` values by passes over the matrix as it stands."""
         for _ in range(passes):
             self.aim(rank)
             self.update(self._blocks.sum(lambda rows: self.sketch(self._matrix[rows])))
-            if self._probes is None:
-                break
 
     def widen(self, threshold: float) -> None:
         """Widen the sketch until it holds all the wanted values that are above `threshold`."""
-        while self._probes is not None:
-            passed = np.count_nonzero(self.values > threshold)
-            if min(passed, self._max_rank) < self._probes.shape[1] - RANDOM_VECTORS:
+        self._threshold = threshold
+        while not self._exact:
+            passed = int(np.count_nonzero(self.values > threshold))
+            if min(passed, self._max_rank) < len(self.values) - RANDOM_VECTORS:
                 break
-            self.settle(min(2 * int(passed), self._max_rank))
+            self.settle(min(2 * passed, self._max_rank))
 
     def aim(self, rank: int) -> None:
         """Choose the probes of the next sketch."""
-        columns = len(self.vectors)
+        columns, dtype = len(self.vectors), self._matrix.dtype
         width = rank + SPARE_VECTORS + RANDOM_VECTORS
-        if width > GRAM_SHARE * columns or self._matrix.size * columns <= SMALL_WORK:
-            self._probes = None
-            return
-        known = self.vectors[:, : rank + SPARE_VECTORS]
-        fresh = self._random.standard_normal((columns, width - known.shape[1]))
-        self._probes = np.linalg.qr(np.hstack([known, fresh]))[0].astype(self._matrix.dtype)
+        width += -width % WIDTH_STEP
+        self._exact = width > GRAM_SHARE * columns or self._matrix.size * columns <= SMALL_WORK
+        if self._exact:
+            large = self.values * np.sqrt(np.finfo(dtype).eps) > GRAM_RANGE * self._threshold
+            probes = self.vectors[:, : min(rank, np.count_nonzero(large))]
+        else:
+            known = self.vectors[:, : width - RANDOM_VECTORS]
+            fresh = self._random.standard_normal((columns, width - known.shape[1]))
+            probes = np.linalg.qr(np.hstack([known, fresh]))[0]
+        self._probes = np.ascontiguousarray(probes, dtype)
 
     def sketch(self, block: Array) -> Sums:
-        """One block's share of XᵀXQ and QᵀXᵀXQ, or of XᵀX."""
-        if self._probes is None:
-            block = block.astype(np.float64, copy=False)  # squaring halves the digits
-            return (np.dot(block.T, block),)
+        """One block's share of ZᵀZ and XᵀZ, where Z = XQ; or of ZᵀZ, RᵀZ and RᵀR, for X − ZQᵀ."""
         image = np.dot(block, self._probes)
-        return np.dot(block.T, image), np.dot(image.T, image)
+        if not self._exact:
+            return np.dot(image.T, image), np.dot(block.T, image)
+        if image.size:
+            explained = np.dot(image, self._probes.T, out=self._blocks.scratch(block))
+            block = np.subtract(block, explained, out=explained)
+        return np.dot(image.T, image), np.dot(block.T, image), np.dot(block.T, block)
 
     def update(self, sketch: Sums) -> None:
         """Set `values` (falling) and `vectors` (columns) from the sum of all blocks' sketches."""
-        if self._probes is None:
-            squares, vectors = np.linalg.eigh(sketch[0])
+        gram, product = sketch[:2]
+        if self._exact:
+            half = (product + self._probes @ gram / 2) @ self._probes.T
+            squares, vectors = np.linalg.eigh(sketch[2] + half + half.T)
             self.values, self.vectors = np.sqrt(np.maximum(squares[::-1], 0)), vectors[:, ::-1]
-            return
-        product, gram = sketch
-        projected = product @ orthonormaliser(gram, self._matrix.dtype)
-        self.vectors, self.values, _ = np.linalg.svd(projected, full_matrices=False)
+        else:
+            projected = product @ orthonormaliser(gram, self._matrix.dtype)
+            self.vectors, self.values, _ = np.linalg.svd(projected, full_matrices=False)
 
 
 def orthonormaliser(gram: Array, dtype: np.dtype) -> Array:
-    """Given ZᵀZ, computed in `dtype`, the square W for which ZW's columns are orthonormal or zero."""
+    """Given ZᵀZ, computed in `dtype`, a square W that makes ZW's columns orthonormal or zero."""
     lengths = np.sqrt(np.diag(gram))
     lengths[lengths == 0] = 1
     squares, rotation = np.linalg.eigh(gram / np.outer(lengths, lengths))

@@ -14,7 +14,7 @@ from .result import Decomposition
 from .schedules import Progress
 from .svd import RandomizedSVD, orthonormaliser
 
-Estimate = Callable[[slice], Array]  # these rows of L, as a new array
+Estimate = Callable[[slice], Array]  # these rows of L, in an array that the sweep may overwrite
 
 COLD_PASSES = 2  # power iterations before the first SVD, which has no earlier one to start from
 BULK_FACTOR = 10  # by which outliers may raise ‖M‖ before they would hide the error in L
@@ -98,7 +98,7 @@ class Workspace:
 
     def low_rank(self, rows: slice) -> Array:
         """These rows of the last sweep's L."""
-        return np.dot(self.left[rows], self.right)
+        return np.dot(self.left[rows], self.right, out=self.blocks.scratch(self.target[rows]))
 
     def sweep(self, estimate: Estimate, step: Step) -> Norms:
         """Take the entrywise step, and bring the SVD up to date with the new target."""
@@ -121,7 +121,8 @@ class Workspace:
         weights = read_only(np.zeros(0) if self.weights is None else self.weights, self.dtype)
 
         def step_block(rows: slice, low: Array) -> Sums:
-            multiplier = np.zeros_like(low) if self.multiplier is None else self.multiplier[rows]
+            held = self.multiplier
+            multiplier = self.blocks.scratch(low, "zeros") if held is None else held[rows]
             arrays = self.problem.values[rows], weights[rows], low, multiplier, self.target[rows]
             return entrywise_step(*map(np.ravel, arrays), constants)  # type: ignore[call-arg]
 
