@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rpca_bgsub.values import size_text
+
 
 def clock(seconds: float, decimals: int = 0) -> str:
     """`1:05`, `1:05.3` or `2:01:05`, which `--start` and `--end` accept."""
@@ -39,6 +41,7 @@ def render(template: str, **values: Any) -> bytes:
         "clock": clock,
         "length_of_time": length,
         "percent": percent,
+        "size": size_text,
         "thousands": "{:,}".format,
         "link": lambda path: quote(os.fsencode(path)),
         "jpeg": lambda data: "data:image/jpeg;base64," + b64encode(data).decode(),

@@ -18,16 +18,15 @@ Integers = NDArray[np.int64]
 class BoxTable:
     def __init__(self, file: TextIO, layout: PixelLayout) -> None:
         self._file = file
-        # An empty border ends every run in its own row.
-        self._bordered = np.zeros((layout.height, layout.width + 2), np.uint8)
+        self._stride = layout.width + 2  # a margin keeps the ends of two rows from touching
+        # Room for a chequerboard; only the part that gets used becomes resident.
+        self._edges = np.empty(layout.height * self._stride, np.int64)
         file.write("frame,time,x,y,width,height,area,centroid_x,centroid_y\n")
 
     def write(self, separation: Separation) -> None:
-        self._bordered[:, 1:-1] = separation.mask
-        pixels, stride = self._bordered.ravel(), self._bordered.shape[1]
-        edges = np.flatnonzero(pixels[1:] != pixels[:-1])
-        objects = np.empty((len(edges) // 2, 7), np.int64)
-        count = _join_runs(edges, stride, np.arange(len(objects)), objects)
+        runs = _find_runs(np.packbits(separation.mask, axis=1), self._stride, self._edges)
+        objects = np.empty((runs, 7), np.int64)
+        count = _join_runs(self._edges, self._stride, np.arange(runs), objects)
         when = f"{separation.frame.index},{separation.frame.time:.6f}"
         self._file.writelines(
             f"{when},{left},{top},{right - left},{bottom - top},{area},"
@@ -40,11 +39,30 @@ class BoxTable:
 
 
 @kernel
+def _find_runs(bits: NDArray[np.uint8], stride: int, edges: Integers) -> int:
+    """Put each run's start and end into `edges`, as `y * stride + x`, and count the runs."""
+    count = 0
+    for y in range(len(bits)):
+        row, inside = bits[y], 0
+        for byte in range(len(row)):
+            if row[byte] == 255 * inside:
+                continue
+            for bit in range(8):
+                if (row[byte] >> (7 - bit)) & 1 != inside:
+                    edges[count] = y * stride + 8 * byte + bit
+                    count, inside = count + 1, 1 - inside
+        if inside:
+            edges[count] = y * stride + 8 * len(row)
+            count += 1
+    return count // 2
+
+
+@kernel
 def _join_runs(edges: Integers, stride: int, parents: Integers, objects: Integers) -> int:
     """Measure the 8-connected objects, in the order of their first pixels, and count them.
 
-    `edges` holds each run's start and end as flat positions. Each row of `objects` becomes: left,
-    top, right, bottom (the last two exclusive), area, sum of x, sum of y.
+    Each row of `objects` becomes: left, top, right and bottom (the last two exclusive), area,
+    sum of x, sum of y.
     """
     first_above = 0
     for run in range(len(parents)):

@@ -9,6 +9,7 @@ from rpca_bgsub.results.templating import clock
 Ticks = list[tuple[float, str]]
 
 _MOST_TICKS = 6
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _ROUND_NUMBERS = [digit * 10.0**power for power in range(-6, 10) for digit in (1, 2, 5)]
 _ROUND_SECONDS = [
     *(step for step in _ROUND_NUMBERS if 0.01 <= step <= 10),
@@ -56,7 +57,10 @@ def log_curves(curves: Sequence[Sequence[float]]) -> Chart | None:
     return Chart(
         [_points([place(*point) for point in curve]) for curve in logs if curve],
         [(place(n, low)[0], f"{n:g}") for n in _multiples(1, last, whole)],
-        [(place(1, y)[1], f"{10.0**y:g}") for y in _multiples(low, high, whole)],
+        [
+            (place(1, y)[1], "10" + f"{y:.0f}".translate(_RAISED))
+            for y in _multiples(low, high, whole)
+        ],
     )
 
 

@@ -110,7 +110,7 @@ def outputs_memory(layout: PixelLayout, names: Sequence[str], format: str) -> in
         if format == "video":
             total += media.writer_memory(layout, video_kind(name)) + frame
         else:
-            total += 4 * (pixels if name == "mask" else image)
-    extras = {"boxes": 3 * pixels, "residual": 10 * image, "plate": 3 * image, "html": 6 * image}
+            total += 6 * (pixels if name == "mask" else image)
+    extras = {"boxes": 2 * pixels, "residual": 13 * image, "plate": image, "html": 6 * image}
     total += sum(extras.get(name, 0) for name in names)
     return total + (MOST_SAMPLES * frame if {"plate", "html"} & set(names) else 0)

@@ -101,7 +101,7 @@ class Highlights:
         if not self._heat.any():
             return _jpeg(picture)
         level = np.sqrt(self._shrunk(self._heat, _HEAT_SIDE) / self._heat.max())
-        opacity = np.where(level > 0, 0.55 + 0.35 * level, 0)[..., None]
+        opacity = np.where(level > 0, 0.4 + 0.5 * level, 0)[..., None]
         grey = 0.7 * picture.mean(axis=2, keepdims=True)
         return _jpeg((grey + opacity * (heat_colours(level) - grey)).astype(np.uint8))
 

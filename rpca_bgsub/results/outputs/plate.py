@@ -1,5 +1,7 @@
 """One clean still of the scene, from backgrounds spread over the whole clip."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -43,8 +45,9 @@ class Plate:
         view = _probe(typical[0])
         tolerance = max(_SAME_VIEW * view.std(), 1)
         alike = [one for one in samples if _distance(_probe(one[0]), view) <= tolerance]
-        # With an even number, the typical background has the deciding vote.
-        votes = [*alike, typical, typical] if len(alike) % 2 else [*alike, typical]
+        votes = [*alike, typical]
+        if len(votes) % 2 == 0:  # the typical background has the deciding vote
+            votes.append(tuple(plane.copy() for plane in typical))
         self.planes = tuple(_median(planes) for planes in zip(*votes, strict=True))
 
     def _relight(self, sample: Planes, target: Planes) -> None:
@@ -69,7 +72,8 @@ def _distance(one: Plane, other: Plane) -> float:
 
 
 def _median(planes: Planes) -> Plane:
-    """Row by row, so that no stack of whole frames is made."""
-    middle = len(planes) // 2
-    rows = zip(*planes, strict=True)
-    return np.array([np.partition(row, middle, axis=0)[middle].copy() for row in rows])
+    """Half a bubble sort, in place: vector minima beat sorting each pixel's few values."""
+    for done in range(len(planes) // 2 + 1):
+        for lower, upper in pairwise(planes[: len(planes) - done]):
+            lower[:], upper[:] = np.minimum(lower, upper), np.maximum(lower, upper)
+    return planes[len(planes) // 2]

@@ -11,7 +11,7 @@ def labelled(masks):
     return rows
 
 
-@pytest.mark.parametrize("shape", [(1, 40), (40, 1), (37, 53)])
+@pytest.mark.parametrize("shape", [(1, 40), (40, 1), (37, 53), (20, 32)])
 def test_boxes_equal_a_labelling_of_every_pixel(write_outputs, tmp_path, shape):
     random = np.random.default_rng(0)
     masks = [(random.random(shape) < share) * np.uint8(255) for share in np.linspace(0, 1, 60)]
