@@ -43,7 +43,9 @@ def timeline(times: Sequence[float], shares: Sequence[float], end: float) -> Cha
 
 def log_curves(curves: Sequence[Sequence[float]]) -> Chart | None:
     """Each curve's positive values against their place from 1, on a logarithmic scale."""
-    logs = [[(n, math.log10(y)) for n, y in enumerate(curve, 1) if y > 0] for curve in curves]
+    logs = [
+        [(n, math.log10(y)) for n, y in enumerate(curve, 1) if 0 < y < math.inf] for curve in curves
+    ]
     if not (points := [point for curve in logs for point in curve]):
         return None
     last = max(n for n, _ in points) + 0.5
@@ -57,16 +59,17 @@ def log_curves(curves: Sequence[Sequence[float]]) -> Chart | None:
     return Chart(
         [_points([place(*point) for point in curve]) for curve in logs if curve],
         [(place(n, low)[0], f"{n:g}") for n in _multiples(1, last, whole)],
-        [
-            (place(1, y)[1], "10" + f"{y:.0f}".translate(_RAISED))
-            for y in _multiples(low, high, whole)
-        ],
+        [(place(1, y)[1], _power_of_ten(y)) for y in _multiples(low, high, whole)],
     )
 
 
 def _multiples(low: float, high: float, steps: Sequence[float]) -> list[float]:
     step = next(step for step in steps if (high - low) / step <= _MOST_TICKS)
     return [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def _power_of_ten(exponent: float) -> str:
+    return "10" + f"{exponent:.0f}".translate(_RAISED)
 
 
 def _points(points: Sequence[tuple[float, float]]) -> str:
