@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from filelock import FileLock
 from numba.core import config, event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,25 +23,39 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 def kernel(function: Function) -> Function:
     """Compile a loop on first use, cache it on disk, and release the GIL while it runs."""
     loop = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
-    try:
-        loop.enable_caching()  # beside the source, or else in the user's cache folder
-    except RuntimeError:
-        _cache_in_temporary_folder(loop)
+    with suppress(OSError, RuntimeError):  # with nowhere to keep it, each run compiles it
+        loop._cache = _open_cache(function)
     return cast(Function, loop)
 
 
-def _cache_in_temporary_folder(loop: Any) -> None:
-    """The last resort, for a read-only install and home. If it fails too, nothing is cached."""
+class _KernelCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first import its whole compiler, and SciPy: half a second and 50 MiB that
+        # finished code does not need.
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        # Two processes that save at once could pair one's index with the other's code.
+        with suppress(OSError), FileLock(Path(self.cache_path, "kernels.lock")):
+            super().save_overload(sig, data)
+
+
+def _open_cache(function: Function) -> _KernelCache:
+    """Beside the source, or in the user's cache folder, or else in a private temporary one."""
+    with suppress(RuntimeError):
+        return _KernelCache(function)
+    folder = Path(tempfile.gettempdir(), f"rpca-bgsub-kernels-{os.getuid()}")
+    folder.mkdir(mode=0o700, exist_ok=True)
+    found = folder.lstat()
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o77:
+        raise PermissionError(f"others could have put code in {folder}")
     chosen = vars(config)["CACHE_DIR"]
-    with suppress(OSError, RuntimeError):
-        folder = Path(tempfile.gettempdir(), f"rpca-bgsub-kernels-{os.getuid()}")
-        folder.mkdir(mode=0o700, exist_ok=True)
-        found = folder.lstat()
-        # The cache is code that we will run, so nobody else may have been able to write it.
-        if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o77:
-            vars(config)["CACHE_DIR"] = str(folder)
-            loop.enable_caching()
-    vars(config)["CACHE_DIR"] = chosen
+    try:
+        vars(config)["CACHE_DIR"] = str(folder)
+        return _KernelCache(function)
+    finally:
+        vars(config)["CACHE_DIR"] = chosen
 
 
 class _FirstCompilation(event.Listener):

@@ -3,9 +3,12 @@
 import os
 import signal
 import sys
+import time
 from contextlib import suppress
 
 INTERRUPTED = 130
+_CLEAN_UP_SECONDS = 2
+_cleaning_until = 0.0
 
 
 def main() -> None:
@@ -30,6 +33,8 @@ def main() -> None:
 
 
 def _interrupt(number: int, frame: object) -> None:
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
+    global _cleaning_until
+    if time.monotonic() < _cleaning_until:
+        return  # an impatient second Ctrl-C must not cut the clean-up short
+    _cleaning_until = time.monotonic() + _CLEAN_UP_SECONDS
     raise KeyboardInterrupt

@@ -11,8 +11,9 @@ from rpca_bgsub.media.kinds import image_files
 
 _SAMPLES = 16  # each is a seek, and a rerun samples every clip of an archive
 _SAMPLE_BYTES = 64 << 10
-# Closing a recording rewrites its header, and resuming it replaces its last frames and its index.
-_LASTING_SAMPLES = slice(1, -3)
+# Resuming or closing a recording rewrites its header, its last block and its index, so a longer
+# one is the same if this many samples agree. Equal samples, such as padding, count once.
+_AGREEING_SAMPLES = 11
 _OPENING = (2048, 6144)  # offset and bytes: past the header, and written within the first frame
 
 
@@ -42,10 +43,9 @@ class Content:
 
     def continues(self, earlier: Mapping[str, Any]) -> bool:
         """Whether this is the recording that a report's `input` describes, grown longer."""
-        samples = list(zip(_sample_spans(earlier["size"]), earlier["samples"], strict=True))
-        return self.size > earlier["size"] and all(
-            digest(self._read(*span)) == sample for span, sample in samples[_LASTING_SAMPLES]
-        )
+        samples = zip(_sample_spans(earlier["size"]), earlier["samples"], strict=True)
+        agreeing = {sample for span, sample in samples if digest(self._read(*span)) == sample}
+        return self.size > earlier["size"] and len(agreeing) >= _AGREEING_SAMPLES
 
     def _read(self, offset: int, length: int) -> bytes:
         data = b""

@@ -10,7 +10,7 @@ import re
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from .report import read_report
 
 _FOLDER_KEY = "folder"
 
-_in_hand: set[Path] = set()  # this process's lock files and unfinished folders
+_undo: dict[Path, Callable[[], None]] = {}  # for this process's lock files and unfinished folders
 _changing = threading.RLock()  # lets `abandon` wait for a change that has begun
 
 
@@ -42,13 +42,8 @@ def locked(out_dir: Path, key: str, *, wait: bool = True) -> Iterator[None]:
     """Exclude every other thread, process and machine from `key`; leave no file behind."""
     path = out_dir / f".{key}.rpca-lock"
     # filelock notices when the file that it has just locked was deleted, and tries again.
-    with FileLock(path, blocking=wait):
-        with _changing:
-            _in_hand.add(path)
-        try:
-            yield
-        finally:
-            _discard(path)
+    with FileLock(path, blocking=wait), _undoing(path, path.unlink):
+        yield
 
 
 @contextmanager
@@ -62,23 +57,38 @@ def folder_locked(out_dir: Path) -> Iterator[None]:
 def staged(out_dir: Path, parent: Path, key: str) -> Iterator[Path]:
     """An empty hidden folder in `parent`, for the holder of `key`; removed unless published."""
     partial = parent / f".{key}.rpca-partial"
-    shutil.rmtree(partial, ignore_errors=True)
-    try:
+
+    def remove() -> None:
+        for _ in range(3):  # an abandoned writer may add a frame meanwhile
+            shutil.rmtree(partial, ignore_errors=True)
         with folder_locked(out_dir):
-            _in_hand.add(partial)
+            _prune(parent, out_dir)
+
+    shutil.rmtree(partial, ignore_errors=True)
+    with _undoing(partial, remove):
+        with folder_locked(out_dir):
             partial.mkdir(parents=True)
         yield partial
+
+
+@contextmanager
+def _undoing(path: Path, undo: Callable[[], None]) -> Iterator[None]:
+    """Call `undo` on leaving, or when this process abandons its work."""
+    with _changing:
+        _undo[path] = undo
+    try:
+        yield
     finally:
-        _discard(partial)
-        with suppress(OSError), folder_locked(out_dir):
-            _prune(parent, out_dir)
+        with _changing, suppress(OSError):
+            _undo.pop(path)()
 
 
 def abandon() -> None:
     """Remove this process's unfinished work, just before it exits with threads still busy."""
-    _changing.acquire()  # for good: no thread may begin another change
-    for path in sorted(_in_hand, key=Path.is_file):  # the locks last
-        _discard(path)
+    _changing.acquire()  # for good: no other thread may begin a change
+    while _undo:
+        with suppress(OSError):
+            _undo.popitem()[1]()
 
 
 def clear_remains(out_dir: Path) -> None:
@@ -160,18 +170,6 @@ def _files(folder: Path, patterns: Iterable[str] | None = None) -> list[Path]:
 def _pattern(file: Path) -> str:
     name = file.as_posix()
     return re.sub(r"\d+(?=\.\w+$)", "#", name) if "/" in name else name
-
-
-def _discard(path: Path) -> None:
-    with suppress(OSError):
-        if path.is_dir():
-            for _ in range(3):  # a writer that is still running may add a frame meanwhile
-                shutil.rmtree(path, ignore_errors=True)
-        else:
-            with _changing:
-                _in_hand.discard(path)
-                path.unlink()
-    _in_hand.discard(path)
 
 
 def _prune(folder: Path, top: Path) -> None:

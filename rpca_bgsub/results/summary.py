@@ -82,12 +82,12 @@ class Summary:
             with staging.folder_locked(self._out_dir):
                 self._rewrite()
         except OSError as error:
+            self._unsaved.clear()
             raise ClipError(
                 f"cannot update the summary in {self._out_dir}: {error.strerror}; "
                 "a rerun will complete it once that is put right"
             ) from error
-        finally:
-            self._unsaved.clear()
+        self._unsaved.clear()
         self._next_save = began + _SAVE_PATIENCE * (time.monotonic() - began)
 
     def _rewrite(self) -> None:

@@ -1,0 +1,127 @@
+"""Measure what an archive needs: flat cost with length, 4K in the default budget, and batches.
+
+    python benchmarks/archive.py [length] [4k] [batch] [--scale 0.05] [--flags="--memory 512M"]
+
+Exits with status 1 if a target is missed. `--scale` shortens the clips, for a trial.
+"""
+
+import argparse
+import csv
+import os
+import shlex
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import av
+
+RATE = 25  # frames a second, as synth writes them
+COMMAND = (sys.executable, "-m", "rpca_bgsub")
+
+
+@dataclass(frozen=True)
+class Run:
+    frames: int
+    seconds: float
+    peak_mib: float
+    failed: set[str]
+
+    @property
+    def speed(self) -> float:
+        return self.frames / self.seconds
+
+    def __str__(self) -> str:
+        return f"{self.frames:6} frames, {self.speed:7.1f} frames/s, peak {self.peak_mib:.0f} MiB"
+
+
+def measure(source: Path, flags: list[str]) -> Run:
+    with TemporaryDirectory() as out:
+        began = time.perf_counter()
+        words = [*COMMAND, source, "--out-dir", out, "--quiet", *flags]
+        child = subprocess.Popen(words, stderr=subprocess.DEVNULL if source.is_dir() else None)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - began
+        if child.returncode and not source.is_dir():
+            sys.exit(f"{source.name} failed")
+        with Path(out, "summary.csv").open(newline="") as file:
+            rows = list(csv.DictReader(file))
+    failed = {Path(row["input"]).name for row in rows if row["status"] == "failed"}
+    return Run(
+        sum(int(row["frames"] or 0) for row in rows), seconds, usage.ru_maxrss / 1024, failed
+    )
+
+
+def walkers(path: Path, size: str, frames: int, seed: int = 0) -> Path:
+    options = f"--scenario walkers --size {size} --frames {frames} --seed {seed}"
+    subprocess.run([*COMMAND, "synth", path, *options.split()], check=True, capture_output=True)
+    return path
+
+
+def looped(clip: Path, times: int, path: Path) -> Path:
+    """Repeat a clip's packets, which is far quicker than drawing an hour."""
+    with av.open(path, "w") as out, av.open(clip) as template:
+        stream = out.add_stream_from_template(template.streams.video[0])
+        for turn in range(times):
+            with av.open(clip) as video:
+                shift = turn * video.streams.video[0].duration
+                for packet in filter(lambda packet: packet.size, video.demux(video=0)):
+                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
+                    packet.stream = stream
+                    out.mux(packet)
+    return path
+
+
+def length(folder: Path, scale: float, flags: list[str]) -> bool:
+    minute = walkers(folder / "minute.mp4", "640x360", round(60 * RATE * scale))
+    short, long = (measure(looped(minute, n, folder / f"{n}.mp4"), flags) for n in (6, 60))
+    memory, pace = long.peak_mib / short.peak_mib, short.speed / long.speed
+    print(f"six minutes: {short}\none hour:    {long}")
+    print(f"  {memory:.2f} times the memory (at most 1.10), {pace:.2f} the time a frame (1.15)")
+    return memory <= 1.10 and pace <= 1.15
+
+
+def large(folder: Path, scale: float, flags: list[str]) -> bool:
+    piece = walkers(folder / "piece.mp4", "3840x2160", max(4, round(100 * scale)))
+    run = measure(looped(piece, 6, folder / "4k.mp4"), flags)
+    print(f"4K:          {run} (at most 2048)")
+    return run.peak_mib <= 2048
+
+
+def batch(folder: Path, scale: float, flags: list[str]) -> bool:
+    clip = walkers(folder / "five-seconds.mp4", "640x360", 5 * RATE)
+    whole = clip.read_bytes()
+    damage = (b"", b"<html>Not found</html>", whole[:40], bytes(len(whole)))
+    (archive := folder / "archive").mkdir()
+    names = [f"{n:04}.mp4" for n in range(max(10, round(200 * scale)))]
+    broken = {name: damage[n % len(damage)] for n, name in enumerate(names[::10])}
+    for name in names:
+        (archive / name).write_bytes(broken.get(name, whole))
+    many = measure(archive, flags)
+    one = measure(looped(clip, len(names) - len(broken), folder / "joined.mp4"), flags)
+    exact = many.failed == set(broken)
+    print(f"{len(names)} clips:   {many}\nas one clip: {one}")
+    print(
+        f"  {many.speed / one.speed:.0%} of the speed (at least 70%); exactly the broken named: {exact}"
+    )
+    return many.speed >= 0.7 * one.speed and exact
+
+
+def main() -> None:
+    parts = {"length": length, "4k": large, "batch": batch}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="|".join(parts))
+    parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--flags", type=shlex.split, default=[], help="for the command")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        measure(walkers(Path(scratch, "warm-up.mp4"), "640x360", 50), arguments.flags)  # compiles
+        chosen = [parts[name] for name in arguments.parts or parts]
+        met = [part(Path(scratch), arguments.scale, arguments.flags) for part in chosen]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    main()

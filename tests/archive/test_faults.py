@@ -1,0 +1,97 @@
+"""Signals, deaths, full disks and rivals, on real processes."""
+
+import json
+import os
+import resource
+import signal
+
+import psutil
+import pytest
+
+from rpca_bgsub import separate, separate_all
+
+MASK = ("--outputs", "mask")
+
+
+@pytest.mark.parametrize(
+    ("number", "clips"), [(signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGINT, 2)]
+)
+def test_a_signal_stops_the_run_and_cleans_up(launch, endless_clip, out, wait_until, number, clips):
+    inputs = [endless_clip(f"archive/cam/{n}.264", n) for n in range(clips)]
+    run = launch(inputs[0].parent.parent, *MASK, "--jobs", 1)
+    wait_until(out.being_written)
+    workers = psutil.Process(run.pid).children()
+    os.killpg(run.pid, number)  # as a terminal does
+    _, errors = run.communicate()
+    assert run.returncode == 130 and "Traceback" not in errors
+    assert out.names() == [] and not any(worker.is_running() for worker in workers)
+
+
+def test_a_killed_overwrite_keeps_the_old_result_and_the_next_run_clears_up(
+    launch, endless_clip, clip_file, out, wait_until, tmp_path
+):
+    clip = endless_clip("archive/cam/long.264")
+    separate(clip, out.path, outputs="mask", end=1)
+    before = out.snapshot("long")
+    run = launch(clip, *MASK, "--overwrite")
+    wait_until(out.being_written)
+    separate(clip_file("beside.mkv"), out.path, outputs="mask")
+    assert out.being_written(), "work that is alive is not remains"
+    run.kill()
+    run.communicate()
+    assert out.hidden() and out.snapshot("long") == before
+    separate(tmp_path / "beside.mkv", out.path, outputs="mask")
+    assert not out.hidden() and out.snapshot("long") == before
+
+
+def test_workers_do_not_outlive_a_killed_parent(launch, endless_clip, out, wait_until):
+    run = launch(endless_clip("a.264"), endless_clip("b.264", 1), *MASK, "--jobs", 1)
+    wait_until(out.being_written)
+    run.kill()
+    run.communicate()  # returns once the worker has closed standard error too
+    assert out.names() == []
+
+
+def test_a_clip_that_kills_its_worker_fails_alone(launch, endless_clip, clip_file, out, wait_until):
+    clips = [endless_clip("a.264"), clip_file("b.mkv"), clip_file("c.mkv", seed=1)]
+    run = launch(*clips, *MASK, "--jobs", 1, "--json")
+    wait_until(out.being_written)
+    (worker,) = psutil.Process(run.pid).children()
+    worker.kill()
+    lines, errors = run.communicate()
+    assert run.returncode == 1 and "a.264: its worker process died" in errors
+    assert [json.loads(line)["status"] for line in lines.splitlines()] == ["failed", "done", "done"]
+    assert out.names() == ["b", "c", "index.html", "summary.csv"]
+
+
+def test_a_full_disk_is_an_error(launch, endless_clip, clip_file, out):
+    def fill_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    run = launch(endless_clip("in.264"), "--hold", 1, preexec_fn=fill_disk)
+    _, errors = run.communicate()
+    assert (
+        run.returncode == 1 and "in.264: the disk is full" in errors and "Traceback" not in errors
+    )
+    assert out.names() == ["summary.csv"]
+
+
+def test_two_runs_into_one_folder_share_the_work(launch, clip_file, out):
+    clips = [clip_file(f"cam{seed}/0001.mkv", seed=seed) for seed in range(4)]
+    runs = [launch(*order, *MASK, "--json", "--jobs", 1) for order in (clips, clips[::-1])]
+    told = [json.loads(line) for run in runs for line in run.communicate()[0].splitlines()]
+    assert sorted(clip["status"] for clip in told) == ["done"] * 4 + ["skipped"] * 4
+    assert len({(clip["input"], clip["result"]) for clip in told}) == len(out.rows()) == 4
+    assert all(len(out.masks(row["result"])) == 24 for row in out.rows()) and not out.hidden()
+
+
+def test_a_batch_mirrors_the_archive_and_a_rerun_skips_it(clip_file, tmp_path):
+    clip_file("a.mkv"), clip_file("cam/b.mkv", seed=1)
+    (tmp_path / "cam/broken.mp4").write_text("<html>")
+    for status in ("done", "skipped"):
+        outcomes = separate_all(tmp_path, tmp_path / "out", outputs="mask", jobs=2)
+        assert {(clip.input.name, clip.status, clip.result) for clip in outcomes} == {
+            ("a.mkv", status, tmp_path / "out/a"),
+            ("b.mkv", status, tmp_path / "out/cam/b"),
+            ("broken.mp4", "failed", None),
+        }

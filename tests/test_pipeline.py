@@ -1,0 +1,123 @@
+import json
+import re
+import threading
+
+import cv2
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from rpca_bgsub import ClipError, UsageError, budget, machine, media, separate, stream
+from rpca_bgsub.frames import PixelLayout
+from rpca_bgsub.scene import SceneOptions
+from rpca_bgsub.settings import Settings
+
+
+def test_separate_writes_the_result_and_returns_its_report(clip_file, out, scene):
+    report = separate(clip_file(), out.path, min_area=4)
+    assert out.names("in") == ["background.mp4", "foreground.mp4", "mask.mkv", "report.json"]
+    assert report.pop("result") == str(out.path / "in")
+    assert report == json.loads((out.path / "in/report.json").read_text())
+    assert (report["format"], report["frames"], report["start"], report["warnings"]) == (
+        1,
+        24,
+        0,
+        [],
+    )
+    assert (report["input"]["width"], report["settings"]["min_area"]) == (64, 4)
+    assert {"rank", "iterations", "residual"} <= report["chunks"][0].keys()
+    assert {"separate", "write", "mask"} <= report["seconds"].keys()
+    assert np.mean((out.masks("in") > 0) == (scene() == 240)) > 0.98
+    assert out.rows()[0]["status"] == "done" and not out.hidden()
+
+
+def test_stream_gives_the_same_masks_on_any_number_of_threads(clip_file, out, monkeypatch):
+    separate(clip_file(), out.path, outputs="mask")
+    for threads in (1, 3):
+        monkeypatch.setattr(machine, "cores", lambda threads=threads: threads)
+        assert np.array_equal([frame.mask for frame in stream(clip_file())], out.masks("in"))
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_stream_takes_an_array_and_leaves_it_unchanged(scene, colour):
+    def frames():
+        return np.stack([scene(), scene() // 2, scene()], axis=-1) if colour else scene()
+
+    given = frames()
+    found = list(stream(given, start=0.2))
+    assert [(frame.index, frame.time) for frame in found] == [(n, n / 25) for n in range(5, 24)]
+    for frame in found:
+        moving = frame.mask > 0
+        assert moving.any() and frame.background.shape == given.shape[1:]
+        assert np.array_equal(frame.foreground[moving], given[frame.index][moving])
+        assert not frame.foreground[~moving].any() and frame.background.max() < 150
+        frame.image[:] = frame.background[:] = 0
+    assert np.array_equal(given, frames())
+
+
+def test_only_motion_in_the_region_counts(scene, tmp_path):
+    region = np.zeros((48, 64), np.uint8)
+    region[:, :32] = 255
+    cv2.imwrite(tmp_path / "roi.png", region)
+    masks = np.array([frame.mask for frame in stream(scene(), roi=tmp_path / "roi.png")])
+    assert masks[:, :, :32].any() and not masks[:, :, 32:].any()
+
+
+def test_streams_that_are_left_give_the_process_back_as_it_was(scene):
+    def state():
+        return cv2.getNumThreads(), threadpool_info(), set(threading.enumerate())
+
+    list(stream(scene()))  # loads every library
+    before = state()
+    first, second = stream(scene(200)), stream(scene(200))
+    next(first), next(second)
+    first.close()
+    assert cv2.getNumThreads() == 1
+    second.close()
+    assert state()[:2] == before[:2] and state()[2] <= before[2]
+
+
+def test_wrong_use_is_refused_at_the_call(tmp_path):
+    with pytest.raises(UsageError, match="did you mean min-area"):
+        stream("in.mp4", min_aera=4)
+    with pytest.raises(ClipError, match=r"gone\.mp4: there is no such file"):
+        separate(tmp_path / "gone.mp4", tmp_path / "results")
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_budget_that_is_too_small_names_one_that_will_do(clip_file, out):
+    with pytest.raises(ClipError, match="64x48") as refusal:
+        separate(clip_file(), out.path, memory="100M")
+    assert out.names() == ["summary.csv"]
+    enough = re.search(r"--memory (\w+)", str(refusal.value))[1]
+    assert separate(clip_file(), out.path, memory=enough)["frames"] == 24
+
+
+@pytest.mark.parametrize(
+    ("size", "memory"), [((1280, 720), "512M"), ((1920, 1080), "1G"), ((3840, 2160), "2G")]
+)
+def test_usual_frame_sizes_fit_usual_budgets(size, memory):
+    layout, chosen = PixelLayout(*size, "yuv", chroma_step=(2, 2)), Settings.parse(memory=memory)
+    budget.check(layout, SceneOptions(), chosen, chosen.memory)
+    assert (
+        budget.scene_memory(layout, SceneOptions(), chosen.memory)
+        < chosen.memory - budget.BASE_MEMORY
+    )
+
+
+@pytest.mark.parametrize("stage", ["reading", "writing"])
+def test_an_error_on_any_thread_ends_the_clip(clip_file, out, monkeypatch, stage):
+    def fail(*arguments, **options):
+        raise OSError(5, "Input/output error")
+
+    def frames_then_fail(clip, wanted=None, frames=media.Clip.frames):
+        for frame in frames(clip, wanted):
+            yield fail() if frame.index > 10 else frame
+
+    if stage == "reading":
+        monkeypatch.setattr(media.Clip, "frames", frames_then_fail)
+    else:
+        monkeypatch.setattr(media.VideoWriter, "write", fail)
+    with pytest.raises(ClipError, match="Input/output error"):
+        separate(clip_file(frames=100), out.path)
+    assert out.names() == ["summary.csv"]
