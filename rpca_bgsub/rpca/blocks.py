@@ -73,7 +73,12 @@ class Blocks:
 
     def each(self, work: Callable[[slice], object]) -> None:
         """Call `work` on each block."""
-        self.sum(lambda rows: (work(rows),)[:0])
+
+        def without_result(rows: slice) -> Sums:
+            work(rows)
+            return ()
+
+        self.sum(without_result)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ levels off at a fixed multiple of it. So no parameter depends on the scale of th
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,12 @@ from .blocks import Array
 
 MCP_GAMMA = 4.0  # thresholds at which the minimax concave penalty levels off
 SCAD_A = 3.7  # the same for SCAD; Fan and Li's value
-LOGDET_SCALE = 2.0  # thresholds at which the logarithm's slope has halved; above 1 for one minimum
+LOGDET_SCALE = 16.0  # thresholds at which the logarithm's slope has halved; at 2, L took outliers
 HUGE = 1e30  # stands for infinity where a product with zero must be zero; fits float32
 
 
-class Shrinkage(NamedTuple):
+@dataclass(frozen=True)
+class Shrinkage:
     """A piecewise linear proximal operator, described by how much it takes from a magnitude.
 
     It takes all up to the threshold, and the threshold from there to `knee` thresholds. Beyond the
@@ -41,7 +43,7 @@ HARD = Shrinkage(knee=1, slope=HUGE)
 
 
 def shrink_log(sizes: Array, threshold: float) -> Array:
-    """The proximal operator of t·s·log(1 + x/s), where t is the threshold and s a multiple of it."""
+    """The proximal operator of t·s·log(1 + x/s), for the threshold t and a multiple s of it."""
     scale = LOGDET_SCALE * threshold
     excess = np.maximum(sizes - threshold, 0)
     root = (sizes - scale + np.sqrt((sizes - scale) ** 2 + 4 * scale * excess)) / 2
@@ -67,10 +69,8 @@ class Step(NamedTuple):
 
     def packed(self, dtype: np.dtype) -> Array:
         """As an array, since Python's floats would make the kernel compute in float64."""
-        threshold = min(self.threshold, HUGE)
-        return np.array(
-            [threshold, *self.shrinkage, self.damping, self.advance, 1 / self.growth, 0], dtype
-        )
+        shrink = min(self.threshold, HUGE), self.shrinkage.knee, self.shrinkage.slope
+        return np.array([*shrink, self.damping, self.advance, 1 / self.growth, 0], dtype)
 
 
 @kernel

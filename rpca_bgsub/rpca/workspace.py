@@ -78,13 +78,13 @@ class Workspace:
         )
 
     def shrunk(self, values: Array) -> Estimate:
-        """Let L be X with its leading singular values replaced by `values`, and the rest by zero."""
+        """Let L be X with `values` in place of its leading singular values, and no others."""
         rank = int(np.count_nonzero(values[: self.max_rank]))
         self.svd.aim(rank)
         return self.projected(self.svd.vectors[:, :rank], values[:rank] / self.svd.values[:rank])
 
     def projected(self, vectors: Array, gains: Array | float = 1.0) -> Estimate:
-        """Let L be X projected on `vectors`, each times its gain. The next sweep fills in `left`."""
+        """Let L be X projected on `vectors`, each times its gain. The next sweep fills `left`."""
         shape = len(self.target), vectors.shape[1]
         self.left = self._left_store[: math.prod(shape)].reshape(shape)
         self.right = np.ascontiguousarray((vectors * gains).T, self.dtype)

@@ -1,0 +1,46 @@
+"""Matrices with known parts."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+
+class Planted(NamedTuple):
+    low_rank: np.ndarray
+    sparse: np.ndarray
+
+    @property
+    def matrix(self):
+        return self.low_rank + self.sparse
+
+    def error(self, found):
+        return np.linalg.norm(found.low_rank - self.low_rank) / np.linalg.norm(self.low_rank)
+
+
+@pytest.fixture
+def planted():
+    """A random low-rank matrix, and errors of ±1 that are several times its entries."""
+
+    def make(shape=(100, 100), rank=5, corruption=0.1, seed=0):
+        random = np.random.default_rng(seed)
+        low_rank = random.normal(size=(shape[0], rank)) @ random.normal(size=(rank, shape[1])) / 10
+        return Planted(
+            low_rank, random.choice([-1, 1], shape) * (random.random(shape) < corruption)
+        )
+
+    return make
+
+
+@pytest.fixture
+def corridor():
+    """110 frames of 48x48: a wall under two changing lights, and bright squares at random."""
+    random = np.random.default_rng(0)
+    y, x = np.mgrid[0:1:48j, 0:1:48j]
+    time = np.linspace(0, 1, 110)
+    low_rank = np.outer(0.1 + 0.3 * y, 1 + 0.05 * np.sin(40 * time)) + np.outer(0.05 * x, time)
+    sparse = np.zeros((48, 48, 110))
+    for frame in np.flatnonzero(random.random(110) < 0.45):
+        top, left = random.integers(42, size=2)
+        sparse[top : top + 6, left : left + 6, frame] = 0.4
+    return Planted(low_rank, sparse.reshape(low_rank.shape))

@@ -1,0 +1,125 @@
+"""What holds for every solver."""
+
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from rpca_bgsub import rpca
+
+ROBUST = [method for method in rpca.METHODS if method != "pca"]
+every_method = pytest.mark.parametrize("method", rpca.METHODS)
+robust_methods = pytest.mark.parametrize("method", ROBUST)
+
+
+@robust_methods
+@pytest.mark.parametrize("shape", [(100, 100), (600, 80), (80, 600)])
+def test_rank_5_with_10_percent_errors_is_recovered(planted, method, shape):
+    truth = planted(shape)
+    rank = {"rank": 5} if method in ("altproj", "factorized") else {}
+    found = getattr(rpca, method)(truth.matrix, **rank)
+    assert found.converged and truth.error(found) < 1e-3
+    np.testing.assert_allclose(found.sparse, truth.sparse, atol=0.01)
+
+
+@robust_methods
+def test_a_faint_second_light_is_not_lost_to_the_walkers(corridor, method):
+    assert corridor.error(rpca.solve(method, corridor.matrix)) < 1e-3
+
+
+def test_pca_is_the_truncated_svd_and_leaves_ghosts(corridor):
+    found = rpca.pca(corridor.matrix, rank=3)
+    values = np.linalg.svd(corridor.matrix, compute_uv=False)
+    np.testing.assert_allclose(found.singular_values, values[:3], rtol=1e-4)
+    np.testing.assert_allclose(found.low_rank + found.sparse, corridor.matrix, atol=1e-12)
+    assert corridor.error(found) > 0.03
+
+
+def test_altproj_stops_at_the_rank_that_fits(planted):
+    assert rpca.altproj(planted().matrix, rank=9).rank == 5
+
+
+@every_method
+def test_missing_entries_are_filled_in_and_empty_lines_are_zero(planted, method):
+    truth = planted(rank=3, corruption=0)
+    truth.low_rank[:, 4] = truth.low_rank[9] = 0
+    matrix = np.where(np.random.default_rng(1).random((100, 100)) < 0.1, np.nan, truth.matrix)
+    matrix[:, 4] = matrix[9] = np.nan
+    assert truth.error(rpca.solve(method, matrix, max_rank=3)) < 1e-3
+
+
+@robust_methods
+def test_the_error_is_proportional_to_dense_noise(planted, method):
+    truth = planted(corruption=0.05)
+    noise = np.random.default_rng(1).normal(size=(100, 100))
+    ratios = []
+    for level in 1e-4, 1e-3, 1e-2:
+        found = rpca.solve(method, truth.matrix + level * noise, noise=level, max_rank=5)
+        assert found.converged
+        ratios.append(np.std(found.low_rank - truth.low_rank) / level)
+    assert max(ratios) < min(1, 1.3 * min(ratios))
+
+
+@every_method
+@pytest.mark.parametrize("shape", [(300, 40), (40, 300)])
+def test_the_factors_are_the_svd_of_the_low_rank_part(planted, method, shape):
+    found = rpca.solve(method, planted(shape, rank=3).matrix, max_rank=4)
+    identity = np.eye(found.rank)
+    np.testing.assert_allclose(found.left.T @ found.left, identity, atol=1e-5)
+    np.testing.assert_allclose(found.right @ found.right.T, identity, atol=1e-5)
+    product = found.left * found.singular_values @ found.right
+    np.testing.assert_allclose(product, found.low_rank, atol=1e-9)
+    assert (np.diff(found.singular_values) <= 0).all()
+
+
+@every_method
+def test_results_are_identical_for_any_number_of_threads(planted, method):
+    matrix = planted((12000, 64), rank=2).matrix.astype(np.float32)
+    one, three = (rpca.solve(method, matrix, max_rank=3, tol=1e-2, threads=n) for n in (1, 3))
+    for name in "low_rank", "sparse", "residuals":
+        np.testing.assert_array_equal(getattr(one, name), getattr(three, name))
+
+
+def test_solvers_running_at_once_agree_and_give_blas_its_threads_back(planted):
+    matrix = planted((400, 100)).matrix
+    alone, before = rpca.pcp(matrix).low_rank, threadpool_info()
+    with ThreadPoolExecutor(3) as pool:
+        for found in pool.map(rpca.pcp, [matrix] * 5):
+            np.testing.assert_array_equal(found.low_rank, alone)
+    assert threadpool_info() == before
+
+
+@every_method
+def test_peak_memory_is_as_stated(method):
+    matrix = np.random.default_rng(0).random((150_000, 12), np.float32)
+    rpca.solve(method, matrix[:20])  # so that loading the kernel is not counted
+    tracemalloc.start()
+    try:
+        found = rpca.solve(method, matrix, max_rank=12, tol=0.05, threads=1)
+        assert found.low_rank.shape == matrix.shape
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    blocks_in_hand = 3 * 2**20
+    assert peak <= rpca.PEAK_ARRAYS[method] * matrix.nbytes + blocks_in_hand
+
+
+def test_choose_lambda_rescues_a_case_that_the_default_loses(planted):
+    truth = planted(rank=22, corruption=0.03)
+    lam = rpca.choose_lambda(truth.matrix)
+    assert lam > 0.1
+    assert truth.error(rpca.pcp(truth.matrix)) > 1e-3 > truth.error(rpca.pcp(truth.matrix, lam=lam))
+
+
+def test_choose_lambda_keeps_the_default_where_it_is_exact(corridor):
+    assert rpca.choose_lambda(corridor.matrix) == pytest.approx(1 / 48)
+    assert corridor.error(rpca.solve("pcp", corridor.matrix, lam="auto")) < 1e-3
+
+
+def test_the_names_of_the_methods_load_without_numpy():
+    code = "import sys; from rpca_bgsub.rpca import METHODS; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
