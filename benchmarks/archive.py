@@ -103,9 +103,7 @@ def batch(folder: Path, scale: float, flags: list[str]) -> bool:
     one = measure(looped(clip, len(names) - len(broken), folder / "joined.mp4"), flags)
     exact = many.failed == set(broken)
     print(f"{len(names)} clips:   {many}\nas one clip: {one}")
-    print(
-        f"  {many.speed / one.speed:.0%} of the speed (at least 70%); exactly the broken named: {exact}"
-    )
+    print(f"  {many.speed / one.speed:.0%} of the speed (at least 70%); failures exact: {exact}")
     return many.speed >= 0.7 * one.speed and exact
 
 

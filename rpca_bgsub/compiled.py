@@ -22,7 +22,7 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
 
 def kernel(function: Function) -> Function:
     """Compile a loop on first use, cache it on disk, and release the GIL while it runs."""
-    loop = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    loop: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     with suppress(OSError, RuntimeError):  # with nowhere to keep it, each run compiles it
         loop._cache = _open_cache(function)
     return cast(Function, loop)

@@ -99,8 +99,8 @@ class Settings:
         None, "--roi IMAGE", MASKS, "An image of the frame's size, white where motion counts.",
         parse=values.path, shown="the whole frame")
 
-    start: float | None = _option(
-        None, "--start TIME", READING, "Where to begin: 90, 1:30 or 1m30s.",
+    start: float = _option(
+        0.0, "--start TIME", READING, "Where to begin: 90, 1:30 or 1m30s.",
         parse=values.seconds, shown="the first frame")
     end: float | None = _option(
         None, "--end TIME", READING, "Where to stop, on the same clock.",
@@ -158,7 +158,7 @@ class Settings:
         """Check options as users give them. They win over `config`; None means not given."""
         chosen = (_read_config(Path(config)) if config else {}) | _parse_all(options, "--")
         settings = cls(**chosen)
-        if settings.end is not None and settings.end <= (settings.start or 0):
+        if settings.end is not None and settings.end <= settings.start:
             raise UsageError("--end must be later than --start")
         if settings.roi and not settings.roi.is_file():
             raise UsageError(f"--roi {settings.roi}: there is no such file; check the path")

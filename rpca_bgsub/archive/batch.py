@@ -16,6 +16,8 @@ from rpca_bgsub.settings import Settings
 from .search import Found
 from .worker import Post, Worker
 
+_WAKE_SECONDS = 0.5  # also for a signal that the system handed to another thread
+
 Runner = Callable[[Job, Settings, int, Listener], Outcome]
 
 
@@ -52,13 +54,18 @@ def run_batch(
             summary.add(outcome)
         left = len(found.jobs)
         while left:
-            job, message = inbox.get()
+            try:
+                job, message = inbox.get(timeout=_WAKE_SECONDS)
+            except Empty:
+                summary.save_if_due()
+                continue
             if isinstance(message, Outcome):
                 left -= 1
                 on_outcome(message)
                 summary.add(message)
             else:
                 on_news(job, message)
+                summary.save_if_due()
 
 
 @contextmanager

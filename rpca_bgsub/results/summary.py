@@ -68,9 +68,12 @@ class Summary:
         self._next_save = 0.0
 
     def add(self, outcome: Outcome) -> None:
-        # A mistyped name is no reason to create a folder.
-        if outcome.status != "refused" and self._out_dir.is_dir():
+        # A mistyped name is no reason to create a folder, and an unwritable one has had its error.
+        if outcome.status != "refused" and os.access(f"{self._out_dir}/", os.W_OK):
             self._unsaved.append(self._row(outcome))
+        self.save_if_due()
+
+    def save_if_due(self) -> None:
         if time.monotonic() >= self._next_save:
             self.save()
 
