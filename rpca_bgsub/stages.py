@@ -154,7 +154,6 @@ class ClipRun:
                 backgrounds=backgrounds,
                 on_chunk=self._record,
                 warn=self._scene_warnings.append,
-                checkpoint=lambda: None,
             )
             with closing(separations):
                 yield separations

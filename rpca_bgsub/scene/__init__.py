@@ -3,15 +3,19 @@
 from collections.abc import Callable, Generator
 
 from rpca_bgsub.frames import ChunkRecord, FrameSource, PixelLayout, Separation
-from rpca_bgsub.scene import textbook
+from rpca_bgsub.scene import plan, textbook
 from rpca_bgsub.scene.options import SceneOptions
+from rpca_bgsub.scene.refined import separate_refined
+from rpca_bgsub.scene.scale import Scale
 
 __all__ = ["SceneOptions", "least_memory", "separate_frames"]
 
 
 def least_memory(layout: PixelLayout, options: SceneOptions) -> int:
     """The fewest bytes in which `separate_frames` can work."""
-    return textbook.SHORTEST_CHUNK * textbook.frame_memory(layout)
+    if options.refine:
+        return plan.least_memory(Scale.of(layout))
+    return textbook.SHORTEST_CHUNK * textbook.frame_memory(layout, options.method)
 
 
 def separate_frames(
@@ -23,9 +27,22 @@ def separate_frames(
     backgrounds: bool,
     on_chunk: Callable[[ChunkRecord], None],
     warn: Callable[[str], None],
-    checkpoint: Callable[[], None],
 ) -> Generator[Separation, None, None]:
-    """Yield each frame of `source` with its mask and background, within `memory` bytes."""
-    return textbook.separate_chunks(
-        source.frames(), source.layout, options, memory=memory, threads=threads, on_chunk=on_chunk
+    """Yield each frame of `source` with its mask and background, within `memory` bytes.
+
+    Closing the generator stops its threads. Raises ClipError for fewer than two frames.
+    """
+    if not options.refine:
+        frames, layout = source.frames(), source.layout
+        return textbook.separate_chunks(
+            frames, layout, options, memory=memory, threads=threads, on_chunk=on_chunk
+        )
+    return separate_refined(
+        source,
+        options,
+        memory=memory,
+        threads=threads,
+        backgrounds=backgrounds,
+        on_chunk=on_chunk,
+        warn=warn,
     )

@@ -1,12 +1,13 @@
-"""What a user can ask of the scene model."""
+"""What both ways of separating are asked, and what they answer."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rpca_bgsub import rpca
+from rpca_bgsub.errors import ClipError
 from rpca_bgsub.frames import ChunkRecord
 
 
@@ -22,7 +23,12 @@ class SceneOptions:
     max_rank: int | None = None
 
 
-def chunk_record(found: Any, first_frame: int, last_frame: int) -> ChunkRecord:
+def require_two_frames(count: int) -> None:
+    if count < 2:
+        raise ClipError("a background needs at least two frames; give a longer clip")
+
+
+def chunk_record(found: "rpca.Decomposition", first_frame: int, last_frame: int) -> ChunkRecord:
     return ChunkRecord(
         first_frame=first_frame,
         last_frame=last_frame,

@@ -8,21 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rpca_bgsub import rpca
-from rpca_bgsub.errors import ClipError
 from rpca_bgsub.frames import ChunkRecord, Frame, PixelLayout, Planes, Separation
-from rpca_bgsub.scene.options import SceneOptions, chunk_record
+from rpca_bgsub.scene.options import SceneOptions, chunk_record, require_two_frames
 
 LONGEST_CHUNK = 300  # frames; light changes too much over longer ones for a low rank
 SHORTEST_CHUNK = 8  # frames; fewer cannot outvote an object
-MATRICES_HELD = 6
 NOISE_DEVIATIONS = 5.0  # Gaussian noise passes this in under one pixel in a million
 FAINTEST_SHARE = 0.04  # of the picture's range; below it lie rounding and compression
 
 
-def frame_memory(layout: PixelLayout) -> int:
+def frame_memory(layout: PixelLayout, method: str) -> int:
     """Bytes that each frame of a chunk costs: its column in each matrix, and frames in waiting."""
     entries = layout.frame_bytes // layout.dtype.itemsize
-    return MATRICES_HELD * 4 * entries + 3 * layout.frame_bytes
+    return (1 + rpca.PEAK_ARRAYS[method]) * 4 * entries + 3 * layout.frame_bytes
 
 
 def separate_chunks(
@@ -34,9 +32,9 @@ def separate_chunks(
     threads: int,
     on_chunk: Callable[[ChunkRecord], None],
 ) -> Generator[Separation, None, None]:
-    for chunk in _chunks(frames, min(LONGEST_CHUNK, memory // frame_memory(layout))):
-        if len(chunk) < 2:
-            raise ClipError("a background needs at least two frames; give a longer clip")
+    length = min(LONGEST_CHUNK, memory // frame_memory(layout, options.method))
+    for chunk in _chunks(frames, length):
+        require_two_frames(len(chunk))
         matrix = _stack(chunk, layout)
         found = rpca.solve(
             options.method, matrix, lam=options.lam, max_rank=options.max_rank, threads=threads

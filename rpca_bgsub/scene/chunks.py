@@ -1,0 +1,148 @@
+"""Turn each window of samples into chunks: runs of frames that share one background model."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpca_bgsub.frames import ChunkRecord, Frame
+from rpca_bgsub.scene import shake
+from rpca_bgsub.scene.detail import Texture, learn_texture
+from rpca_bgsub.scene.masks import describe_noise
+from rpca_bgsub.scene.model import Model
+from rpca_bgsub.scene.options import SceneOptions, chunk_record, require_two_frames
+from rpca_bgsub.scene.refit import refit
+from rpca_bgsub.scene.scale import Floats, Scale, shrink
+from rpca_bgsub.scene.scout import Sample, Window
+from rpca_bgsub.scene.shake import Landmarks, Motion
+from rpca_bgsub.scene.shots import find_shots, likenesses
+from rpca_bgsub.scene.stays import Stays, find_stays
+from rpca_bgsub.scene.survey import Survey, survey
+from rpca_bgsub.scene.threads import Crew
+from rpca_bgsub.scene.tones import Tones
+
+LOCATED_SHARE = 0.7  # of the samples; if landmarks are lost in more, they are waves, not landmarks
+PANNING = (
+    "the camera pans or travels, so there is no one background and the masks are unreliable; "
+    "use footage from a fixed camera"
+)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    model: Model
+    record: ChunkRecord  # without its frame numbers, which only the full pass knows
+    last_frame: float  # that it may serve
+    cut: tuple[int, Floats] | None  # its last sample before a cut, and the thumbnails on both sides
+
+    def serves(self, frame: Frame) -> bool:
+        if frame.index > self.last_frame:
+            return False
+        if self.cut is None or frame.index <= self.cut[0]:
+            return True
+        scale = self.model.scale
+        thumbnail = shrink(self.model.tones.picture(scale.reduce(frame.planes)), scale.cell)
+        _, before, after = likenesses(np.concatenate([thumbnail[None], self.cut[1]]))[0]
+        return bool(before >= after)
+
+
+def chunks_of(
+    window: Window, scale: Scale, options: SceneOptions, crew: Crew, warn: Callable[[str], None]
+) -> Iterator[Chunk]:
+    samples = window.samples
+    require_two_frames(len(samples))
+    tones = Tones.of(scale.layout, [sample.reduced for sample in samples])
+    thumbnails = np.stack([shrink(tones.picture(s.reduced), scale.cell) for s in samples])
+    likeness = likenesses(thumbnails)
+    first, last = window.serves
+    for shot in find_shots(likeness):
+        end, cut = last, None
+        if shot.stop < len(samples):
+            end = min(last, samples[shot.stop].index - 1)
+            cut = samples[shot.stop - 1].index, thumbnails[shot.stop - 1 : shot.stop + 1].copy()
+        if end >= first:
+            builder = _Builder(samples[shot], scale, tones, crew)
+            typical = int(likeness[shot, shot].sum(axis=1).argmax())
+            if not builder.steady(typical, thumbnails[shot]) and builder.pans():
+                warn(PANNING)
+            yield Chunk(*builder.build(thumbnails[shot], options), end, cut)
+        if end == last and (cut is None or cut[0] >= last):
+            return
+
+
+class _Builder:
+    def __init__(self, samples: list[Sample], scale: Scale, tones: Tones, crew: Crew) -> None:
+        self._samples, self._scale, self._tones, self._crew = samples, scale, tones, crew
+        self._motions: list[Motion | None] = [None] * len(samples)
+        self._has_landmarks = False
+
+    def steady(self, reference: int, thumbnails: Floats) -> bool:
+        """Align the samples to one of them, redrawing their thumbnails; say if they stay near it."""
+        landmarks = Landmarks(self._picture(reference)[0])
+
+        def locate(sample: int) -> tuple[bool, Motion | None]:
+            luma = self._picture(sample)[0]
+            return (True, None) if landmarks.unmoved(luma) else (False, landmarks.track(luma))
+
+        found = self._crew.map(locate, range(len(self._samples)))
+        if np.mean([unmoved or motion is not None for unmoved, motion in found]) < LOCATED_SHARE:
+            return False
+        self._has_landmarks, self._motions = True, [motion for _, motion in found]
+        shifts = [0.0]
+        for sample, motion in enumerate(self._motions):
+            if motion is not None:
+                picture = shake.steadied(self._picture(sample), motion)
+                thumbnails[sample] = shrink(picture, self._scale.cell)
+                shifts.append(np.abs(motion[:, 2]).max())
+        return max(shifts) < shake.PAN_SHARE / 2 * self._scale.shape[1]
+
+    def pans(self) -> bool:
+        return shake.pans(self._picture(sample)[0] for sample in range(len(self._samples)))
+
+    def build(self, thumbnails: Floats, options: SceneOptions) -> tuple[Model, ChunkRecord]:
+        scale = self._scale
+        found = survey(thumbnails, options)
+        frames = np.array([sample.index for sample in self._samples])
+        stays = find_stays(found, frames, np.array([sample.clock for sample in self._samples]))
+        fit = refit(self._band, scale, found, stays, self._crew)
+        model = Model(
+            scale=scale,
+            tones=self._tones,
+            basis=fit.basis,
+            grid_basis=shrink(fit.basis, 2 * scale.cell),
+            noise=describe_noise(fit.basis[0], fit.variance),
+            sample_frames=frames,
+            sample_light=found.courses,
+            landmarks=Landmarks(fit.basis[0, 0]) if self._has_landmarks else None,
+            stays=stays,
+            stay_basis=fit.stay_basis,
+            textures=self._textures(found, stays) if scale.step > 1 else (),
+            plate_entries=np.arange(np.prod(scale.cells)).reshape(scale.cells),
+        )
+        return model, chunk_record(found.solution, 0, 0)
+
+    def _picture(self, sample: int) -> Floats:
+        self._crew.check()
+        return self._tones.picture(self._samples[sample].reduced)
+
+    def _band(self, rows: slice) -> Floats:
+        pairs = zip(self._samples, self._motions, strict=True)
+        bands = [shake.steadied(sample.reduced, motion, rows) for sample, motion in pairs]
+        return self._tones.picture(np.stack(bands, axis=1))
+
+    def _textures(self, found: Survey, stays: Stays) -> tuple[Texture, ...]:
+        rows, columns = np.indices(self._scale.cells).reshape(2, -1)
+        places = np.r_[rows, stays.rows], np.r_[columns, stays.columns]
+        full = [
+            (sample, motion, np.r_[weights.ravel(), stays.weights[:, t]], gain[places])
+            for t, (sample, motion, weights, gain) in enumerate(
+                zip(self._samples, self._motions, found.weights, found.gain, strict=True)
+            )
+            if sample.full
+        ]
+        return tuple(
+            self._crew.map(
+                lambda plane: learn_texture(plane, self._scale, full, places),
+                range(self._tones.planes),
+            )
+        )

@@ -1,0 +1,62 @@
+"""How the scene stage spends its memory: on samples first, then on frames under way."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from rpca_bgsub.scene.scale import Scale
+from rpca_bgsub.scene.scout import Capacity
+
+FEWEST = Capacity(samples=48, full=8)
+MOST = Capacity(samples=112, full=32)  # more would cost time, and gain no quality
+BATCH_PIXELS = 600_000  # small frames travel in batches, so that hand-overs cost little
+FEWEST_BATCHES = 2  # being separated at once; as many again are being read
+
+# Measured bytes. Two models exist at once: the one in use, and the next.
+MODEL_PER_WORKING_PIXEL = 140
+SURVEY_PER_CELL = 80  # for each sample
+VIEW_PER_WORKING_PIXEL = 40
+TEXTURE_FIT_PER_VALUE = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    capacity: Capacity
+    batch: int  # frames
+    batches: int
+
+    @classmethod
+    def of(cls, scale: Scale, memory: int, threads: int) -> Self:
+        """The samples do not depend on `threads`, and so the masks do not."""
+        least, most = _bytes(scale, FEWEST), _bytes(scale, MOST)
+        share = min(1, max(0, memory - least) / (most - least))
+        capacity = Capacity(
+            FEWEST.samples + int(share * (MOST.samples - FEWEST.samples)),
+            FEWEST.full + int(share * (MOST.full - FEWEST.full)),
+        )
+        more = max(0, memory - most) // _batch_bytes(scale)
+        return cls(capacity, _batch(scale), min(FEWEST_BATCHES + more, 2 * threads + 1))
+
+
+def least_memory(scale: Scale) -> int:
+    return _bytes(scale, FEWEST)
+
+
+def _batch(scale: Scale) -> int:
+    return min(8, max(1, BATCH_PIXELS // (scale.layout.width * scale.layout.height)))
+
+
+def _batch_bytes(scale: Scale) -> int:
+    layout, working = scale.layout, scale.shape[0] * scale.shape[1]
+    frame = 2 * layout.frame_bytes + layout.width * layout.height
+    return _batch(scale) * (frame + VIEW_PER_WORKING_PIXEL * working)
+
+
+def _bytes(scale: Scale, capacity: Capacity) -> int:
+    layout, working = scale.layout, scale.shape[0] * scale.shape[1]
+    sample = len(layout.shapes) * layout.dtype.itemsize * working
+    sample += SURVEY_PER_CELL * scale.cells[0] * scale.cells[1]
+    total = 2 * MODEL_PER_WORKING_PIXEL * working + capacity.samples * sample
+    if scale.step > 1:
+        values = layout.frame_bytes // layout.dtype.itemsize
+        total += (2 * 2 + TEXTURE_FIT_PER_VALUE) * values + capacity.full * layout.frame_bytes
+    return total + (FEWEST_BATCHES + 1) * _batch_bytes(scale)

@@ -1,0 +1,120 @@
+"""Read ahead of the frames being separated, and keep samples from before and after them.
+
+A window of samples is three spans long and serves the frames of its middle span; the first and
+last windows serve the clip's ends too. A span is a little over `--hold`, so a window shows what
+stands behind anyone who waits, and how long they have waited.
+"""
+
+import bisect
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rpca_bgsub.frames import FrameSource, Planes
+from rpca_bgsub.scene.scale import Reduced, Scale
+
+HOLD_SECONDS = 60.0
+HOLD_FRAMES = 300  # makes the default hold longer in time-lapse, where a minute is a few frames
+SPAN_MARGIN = 1.1  # holds in a span; the excess covers the gap between two samples
+FAR_SHARE = 0.3  # of the samples, when a long hold needs some from beyond the window
+# Multiples of the golden ratio spread evenly however many are kept, and never fall into step with
+# keyframes or a flickering lamp.
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
+
+@dataclass
+class Sample:
+    index: int
+    clock: float  # holds since the first frame
+    reduced: Reduced
+    full: Planes | None  # only some samples keep their full size
+
+
+@dataclass(frozen=True)
+class Window:
+    samples: list[Sample]  # in order of time
+    serves: tuple[int, float]  # the first and the last frame; the last window's is infinite
+
+
+@dataclass(frozen=True)
+class Capacity:
+    samples: int
+    full: int
+
+    def share(self, share: float) -> "Capacity":
+        return Capacity(round(share * self.samples), round(share * self.full))
+
+
+def windows(
+    source: FrameSource, scale: Scale, hold: float | None, capacity: Capacity
+) -> Iterator[Window]:
+    if hold is None or hold <= HOLD_SECONDS:
+        yield from _Scout(scale, hold, hold or HOLD_SECONDS, capacity).windows(source)
+        return
+    # Light is best learnt from nearby frames, so a long hold gets a second, sparser scout.
+    far_windows = _Scout(scale, hold, hold, capacity.share(FAR_SHARE)).windows(source)
+    far = None
+    for near in _Scout(scale, hold, HOLD_SECONDS, capacity.share(1 - FAR_SHARE)).windows(source):
+        first, last = near.serves
+        if far is None and last == math.inf:
+            yield near
+            return
+        while far is None or far.serves[1] < first:
+            far = None
+            far = next(far_windows)
+        before = [s for s in far.samples if s.index < near.samples[0].index]
+        after = [s for s in far.samples if s.index > near.samples[-1].index]
+        yield Window(before + near.samples + after, near.serves)
+
+
+class _Scout:
+    def __init__(self, scale: Scale, hold: float | None, reach: float, capacity: Capacity) -> None:
+        self._scale, self._hold, self._reach, self._capacity = scale, hold, reach, capacity
+        self._kept: list[Sample] = []  # the most deserving first
+        self._span_starts: list[int] = []  # the first frame of each span in the window
+        self._time = self._clock = self._progress = 0.0
+
+    def windows(self, source: FrameSource) -> Iterator[Window]:
+        first = None
+        for frame in source.frames(self._wanted):
+            first = frame.index if first is None else first
+            self._keep(frame.index, frame.planes)
+            if len(self._span_starts) == 4:
+                last = self._span_starts[2] - 1
+                yield Window(self._in_order(), (first, last))
+                first = last + 1
+                del self._span_starts[0]
+                self._kept = [s for s in self._kept if s.index >= self._span_starts[0]]
+        yield Window(self._in_order(), (first or 0, math.inf))
+
+    def _wanted(self, index: int, time: float) -> bool:
+        elapsed, self._time = time - self._time, time
+        if not self._span_starts:
+            self._span_starts.append(index)
+            return True
+        pace = min(elapsed / self._reach, 1 / HOLD_FRAMES)
+        self._clock += pace if self._hold is None else elapsed / self._hold
+        self._progress += pace / SPAN_MARGIN
+        if self._progress >= 1:
+            self._progress = 0
+            self._span_starts.append(index)
+            return True
+        return len(self._kept) < self._capacity.samples or _rank(index) < self._worst_rank()
+
+    def _worst_rank(self) -> float:
+        return _rank(self._kept[-1].index)
+
+    def _keep(self, index: int, planes: Planes) -> None:
+        full = planes if self._scale.step > 1 else None
+        sample = Sample(index, self._clock, self._scale.reduce(planes), full)
+        bisect.insort(self._kept, sample, key=lambda kept: _rank(kept.index))
+        del self._kept[self._capacity.samples :]
+        for kept in self._kept[self._capacity.full :]:
+            kept.full = None
+
+    def _in_order(self) -> list[Sample]:
+        return sorted(self._kept, key=lambda sample: sample.index)
+
+
+def _rank(index: int) -> float:
+    return index * _GOLDEN % 1

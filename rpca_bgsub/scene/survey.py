@@ -1,0 +1,87 @@
+"""Study a shot's thumbnails: alternate between finding the objects and finding the light."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpca_bgsub import rpca
+from rpca_bgsub.scene import light
+from rpca_bgsub.scene.options import SceneOptions
+from rpca_bgsub.scene.plate import choose_plate, covered_cells, distance, trust
+from rpca_bgsub.scene.scale import Flags, Floats, blurred, shrink, stretch
+
+ROUNDS = 2
+RIDGE = 0.3  # samples' worth of belief that a cell is lit as its neighbours are
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Arrays over (samples, cell rows, cell columns), unless said otherwise."""
+
+    courses: Floats  # (samples, 1 + rank)
+    spread: Floats  # (1 + rank, rows, columns): the gain that each course brings near a cell
+    gain: Floats  # the light, relative to the plate's
+    extra_gain: Floats  # the part of it that the courses leave unexplained
+    even: Floats  # the thumbnails with the light's changes taken out
+    tolerance: Floats  # (rows, columns)
+    covered: Flags
+    weights: Floats
+    solution: "rpca.Decomposition"
+
+
+def survey(thumbnails: Floats, options: SceneOptions) -> Survey:
+    count, _, rows, columns = thumbnails.shape
+    few = thumbnails[:: 1 + count // 16]
+    plate = np.median(few, axis=0)
+    plate = np.median(light.relit(few, 1 / _gains(few, plate[None])), axis=0)
+    expected = plate[None]
+    extra_gain = _gains(thumbnails, expected)
+    for _ in range(ROUNDS):
+        expected = light.relit(expected, extra_gain)
+        gain = light.gain_between(expected[:, 0], plate[0])
+        even = plate + (thumbnails - expected) / gain[:, None]
+        plate, tolerance = choose_plate(even)
+        covered = covered_cells(even, plate, tolerance)
+        # A cell that is always among objects still shows the plate's own colour at times.
+        weights = trust(covered) + np.float32(1e-4) * (distance(even, plate) < tolerance)
+        courses, solution = light.time_courses(
+            thumbnails[..., ::2, ::2] - plate[:, ::2, ::2], weights[:, ::2, ::2] < 1, options
+        )
+        spread = _spread(courses, gain)
+        sums = courses.T @ (thumbnails * weights[:, None]).reshape(count, -1)
+        inverse = inverse_normals(courses, _by_cell(weights), _by_cell(spread))
+        basis = np.einsum("mjk,kcm->jcm", inverse, sums.reshape(len(sums), 3, -1))
+        plate = basis[0].reshape(3, rows, columns)
+        expected = (courses @ basis.reshape(len(basis), -1)).reshape(thumbnails.shape)
+        extra_gain = _gains(thumbnails, expected)
+    gain = light.gain_between(expected[:, 0], plate[0]) * extra_gain
+    return Survey(courses, spread, gain, extra_gain, even, tolerance, covered, weights, solution)
+
+
+def inverse_normals(courses: Floats, weights: Floats, spread: Floats) -> Floats:
+    """For each cell, the matrix that turns weighted sums over the samples into its basis.
+
+    This is weighted least squares with a ridge that draws a cell's response to each course towards
+    `spread` times its own colour. So a cell that was hidden while a lamp was on is lit all the same.
+    """
+    size = courses.shape[1]
+    products = (courses[:, :, None] * courses[:, None]).reshape(len(courses), -1)
+    normals = (weights @ products.astype(np.float64)).reshape(-1, size, size)
+    normals[:, 1:, 1:] += RIDGE * np.eye(size - 1)
+    normals[:, 1:, 0] -= RIDGE * spread[:, 1:]
+    return np.linalg.inv(normals).astype(np.float32)
+
+
+def _by_cell(maps: Floats) -> Floats:
+    return maps.reshape(len(maps), -1).T
+
+
+def _gains(thumbnails: Floats, expected: Floats) -> Floats:
+    grids, references = np.broadcast_arrays(shrink(thumbnails[:, 0], 2), shrink(expected[:, 0], 2))
+    pairs = zip(grids, references, strict=True)
+    return np.stack([stretch(light.smooth_gain(*pair), 2) for pair in pairs])
+
+
+def _spread(courses: Floats, gain: Floats) -> Floats:
+    response = (np.linalg.pinv(courses) @ gain.reshape(len(gain), -1)).reshape(-1, *gain.shape[1:])
+    return np.stack([blurred(course, 9) for course in response / np.maximum(response[0], 0.1)])

@@ -1,0 +1,81 @@
+"""The threads that overlap reading, fitting and separating, and how they stop."""
+
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+PATIENCE = 1.0  # seconds; a thread that is still compiling after this is left to end by itself
+
+
+class Stopped(Exception):
+    """Ends a thread whose work is no longer wanted."""
+
+
+class Crew:
+    """A pool of workers and some producers. Leaving the context stops them all."""
+
+    def __init__(self, workers: int) -> None:
+        self._pool = ThreadPoolExecutor(workers, "scene")
+        self._stop = threading.Event()
+        self._producers: list[tuple[threading.Thread, threading.Semaphore]] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        for _thread, room in self._producers:
+            room.release()
+        for thread, _room in self._producers:
+            thread.join(PATIENCE / len(self._producers))
+
+    def check(self) -> None:
+        if self._stop.is_set():
+            raise Stopped
+
+    def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        return list(self._pool.map(job, items))
+
+    def stream(
+        self, job: Callable[[Item], Result], items: Iterable[Item], depth: int
+    ) -> Iterator[Result]:
+        """Like `map`, lazily and in order, with at most `depth` items under way."""
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(self._pool.submit(job, item))
+            if len(pending) >= depth:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def ahead(self, items: Iterator[Item], depth: int) -> Iterator[Item]:
+        """Start producing now, on a thread of its own, at most `depth` items ahead of their use."""
+        ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        room = threading.Semaphore(depth)
+
+        def produce() -> None:
+            try:
+                while room.acquire():
+                    self.check()
+                    ready.put(next(items))
+            except BaseException as ending:
+                ready.put(ending)
+
+        def consume() -> Iterator[Item]:
+            while not isinstance(item := ready.get(), BaseException):
+                room.release()
+                yield item
+            if not isinstance(item, StopIteration):
+                raise item
+
+        thread = threading.Thread(target=produce, name="scene-ahead", daemon=True)
+        self._producers.append((thread, room))
+        thread.start()
+        return consume()
