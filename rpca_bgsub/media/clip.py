@@ -83,7 +83,7 @@ class Clip:
             np.quantile(frame.planes[:channels], (_STRAY_PIXELS, 1 - _STRAY_PIXELS))
             for frame in self.frames(lambda index, _: index % stride == 0)
         ]
-        lows, highs = np.transpose(ranges or [(0, top)])
+        lows, highs = np.transpose(ranges or [np.array((0, top))])
         low = np.quantile(lows, _STRAY_FRAMES, method="nearest")
         high = np.quantile(highs, 1 - _STRAY_FRAMES, method="nearest")
         margin = max(1, _LEVEL_MARGIN * (high - low))

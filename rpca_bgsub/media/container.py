@@ -15,6 +15,7 @@ from .footage import MAX_PIXELS, check_size
 _READ_SIZE = 1 << 18  # bytes; each read takes the GIL
 _RETRIES = 100  # errors in a row before the rest of a file is given up
 _BLOCK_OVERHEAD = 256  # bytes between Matroska blocks, above what its framing takes
+_AUDIO_PADDING = 0.3  # seconds by which an encoder's delay can lengthen a sound track
 _ROW_PADDING = 64 * 16384  # pixels; decoders count their padding against the limit
 # PyAV 18 fails on metadata that is not UTF-8 without this, and PyAV 19 fails with it.
 _LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__[:3] == "18." else {}
@@ -42,9 +43,12 @@ class VideoFile:
         self.stream = max(streams, key=lambda s: s.codec_context.width * s.codec_context.height)
         self.decoder = self.stream.codec_context
         check_size(self.decoder.width, self.decoder.height)
-        self.decoder.options = dict(_DECODER_OPTIONS)
+        strict = self.decoder.name == "mjpeg"  # it reports damage in no other way
+        self.decoder.options = _DECODER_OPTIONS | ({"err_detect": "explode"} if strict else {})
         self.decoder.thread_type = "SLICE"
         self.decoder.thread_count = threads if self.decoder.name in _SLICED else 1
+        self._first_was_flawed: bool | None = None
+        self._packets_read = 0
         self._reached = 0.0  # seconds, by the file's own clock
 
     def seconds(self, ticks: int | None) -> float | None:
@@ -69,6 +73,7 @@ class VideoFile:
                     if packet.stream.index == self.stream.index:
                         packet.is_corrupt |= skipped
                         failures, skipped = 0, False
+                        self._packets_read += 1
                         yield packet
                 return
             except IndexError:  # PyAV, at the end of a file in which damage made up a stream
@@ -76,14 +81,19 @@ class VideoFile:
             except av.FFmpegError:
                 failures, skipped = failures + 1, True
 
-    def decode(self, packet: av.Packet | None) -> list[av.VideoFrame] | None:
-        """The frames that a packet releases, or None if it is refused. No packet means the end."""
-        try:
-            return self.decoder.decode(packet)
-        except MemoryError:
-            raise
-        except av.FFmpegError:
-            return None
+    def decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        """The frames that a packet releases; it is marked corrupt if it fails. None is the end."""
+        frames = _try_decoding(self.decoder, packet)
+        if self._first_was_flawed is None:
+            self._first_was_flawed = frames is None
+        if frames is None and packet is not None:
+            if self.decoder.name == "mjpeg":
+                lenient = av.CodecContext.create("mjpeg", "r")
+                lenient.options, lenient.thread_count = dict(_DECODER_OPTIONS), 1
+                frames = _try_decoding(lenient, packet)
+            # Some cameras bend the JPEG format in every frame, which is not damage.
+            packet.is_corrupt |= not (frames and self._first_was_flawed)
+        return frames or []
 
     @property
     def length(self) -> float | None:
@@ -96,16 +106,33 @@ class VideoFile:
         """Once all packets are read: whether they fell short of a length written in the header."""
         if self.kind not in ("mov", "matroska", "avi") or not self.length:
             return False
-        start = self.seconds(self.stream.start_time) if self.kind == "mov" else 0
-        return (start or 0) + self.length - self._reached > 1.5 * self._step
+        missing = self.length - self._reached
+        if self.kind == "mov":
+            if self._packets_read >= self.stream.frames > 0:
+                return False
+            missing += self.seconds(self.stream.start_time) or 0
+        elif self.kind == "matroska" and self.container.streams.audio:
+            missing -= _AUDIO_PADDING
+        return missing > 1.5 * self._step
 
     @property
     def _step(self) -> float:
         return 1 / float(self.stream.guessed_rate or 1)
 
 
+def _try_decoding(
+    decoder: av.VideoCodecContext, packet: av.Packet | None
+) -> list[av.VideoFrame] | None:
+    try:
+        return decoder.decode(packet)
+    except MemoryError:
+        raise
+    except av.FFmpegError:
+        return None
+
+
 @contextmanager
-def open_video(path: Path, threads: int = 1) -> Iterator[VideoFile]:
+def open_video(path: Path, threads: int) -> Iterator[VideoFile]:
     """Open a file so that FFmpeg can read nothing else, whatever its name or content says."""
     with path.open("rb", buffering=0) as file:
         try:

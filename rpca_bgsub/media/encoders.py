@@ -2,13 +2,13 @@
 
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import cv2
 import numpy as np
 from av.video.frame import PictureType
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ..frames import Mask, Planes
 from . import h264
@@ -33,8 +33,8 @@ class _EncodedFile:
         self._duration = max(1, round(1 / (clip.rate * self._tick)))
         self._pts = -1
         self._file = av.open(f"file:{path}", "w", container, container_options=muxing)
-        self._stream: Any = self._file.add_stream(codec, clip.rate)
-        self._encoder = encoder = self._stream.codec_context
+        self._stream = self._file.add_stream(codec, clip.rate)
+        self._encoder = encoder = cast(av.VideoCodecContext, self._stream.codec_context)
         encoder.width, encoder.height = clip.layout.width, clip.layout.height
         encoder.time_base = self._stream.time_base = self._tick
         encoder.thread_count = 1
@@ -125,11 +125,11 @@ class AlphaFile(_EncodedFile):
 
     def write(self, planes: Planes, time: float, alpha: Mask | None) -> None:
         assert alpha is not None
-        image = cv2.merge([to_display(planes, self._clip, np.uint16), alpha * np.uint16(257)])
+        image: Any = cv2.merge([to_display(planes, self._clip, np.uint16), alpha * np.uint16(257)])
         frame = self._reformatter.reformat(
             av.VideoFrame.from_numpy_buffer(image, "rgba64le"),
             format=self._encoder.pix_fmt,
-            dst_colorspace="itu709",
+            dst_colorspace=Colorspace.ITU709,
             dst_color_range=ColorRange.MPEG,
             threads=1,
         )

@@ -1,5 +1,6 @@
 """Single still images, in and out."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 
 from ..errors import ClipError
 from ..frames import PixelLayout
-from .footage import check_size
+from .footage import SIZE_ADVICE, check_size
 from .kinds import TIFF_EXTENSIONS
+from .tiff import read_first_page, upright
 
 Image = NDArray[Any]  # (H, W), or (H, W, channels): grey or RGB, perhaps followed by alpha
 
@@ -19,12 +21,10 @@ _PLAIN_MODES = {"1", "L", "LA", "I", "I;16", "I;16B", "F", "RGB", "RGBA"}  # as 
 
 def read_image(path: Path) -> Image | None:
     """An upright image at its own depth, or None if the file holds none."""
-    with path.open("rb") as file:
-        head = file.read(32)
     try:
+        with path.open("rb") as file:
+            head = file.read(32)
         if head[:2] in (b"II", b"MM"):
-            from .tiff import read_first_page
-
             return read_first_page(path)
         return _read_with_imageio(path, head)
     except (ClipError, MemoryError):
@@ -35,18 +35,27 @@ def read_image(path: Path) -> Image | None:
 
 def _read_with_imageio(path: Path, head: bytes) -> Image | None:
     import imageio.v3 as iio
+    from PIL.Image import DecompressionBombError, DecompressionBombWarning
 
-    with path.open("rb") as file, iio.imopen(file, "r", plugin="pillow") as image:
-        height, width = image.properties(index=0).shape[:2]
-        check_size(width, height)
-        mode = image.metadata(index=0)["mode"]
-        deep_png = head.startswith(b"\x89PNG") and head[24] == 16
-        if mode in ("RGB", "RGBA") and (deep_png or head.startswith(b"P6")):
-            # Pillow would cut these to 8 bits.
-            pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-            return None if pixels is None else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
-        pixels = image.read(index=0, rotate=True, mode=None if mode in _PLAIN_MODES else "RGBA")
-        return pixels.astype(np.uint16) if mode == "I" else pixels
+    warnings.simplefilter("ignore", DecompressionBombWarning)  # our own limit is lower
+    try:
+        with path.open("rb") as file, iio.imopen(file, "r", plugin="pillow") as image:
+            height, width = image.properties(index=0).shape[:2]
+            check_size(width, height)
+            tags = image.metadata(index=0, exclude_applied=False)
+            mode, deep_png = tags["mode"], head.startswith(b"\x89PNG") and head[24] == 16
+            if mode in ("RGB", "RGBA") and (deep_png or head.startswith(b"P6")):
+                # Pillow would cut these to 8 bits.
+                pixels: Any = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+                pixels = pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+            else:
+                how: dict[str, Any] = {} if mode in _PLAIN_MODES else {"mode": "RGBA"}
+                pixels = image.read(index=0, **how)
+    except OSError as error:
+        if isinstance(error.__cause__, DecompressionBombError):
+            raise ClipError(f"{path.name} is too large {SIZE_ADVICE}") from error
+        raise
+    return upright(pixels.astype(np.uint16) if mode == "I" else pixels, tags.get("Orientation", 1))
 
 
 def write_image(path: Path, image: Image) -> None:

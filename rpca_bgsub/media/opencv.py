@@ -1,9 +1,11 @@
 """Video files read through OpenCV, for frame numbers that agree with other OpenCV programs."""
 
+import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import cast
 
 import cv2
 
@@ -20,9 +22,10 @@ class OpenCvFootage(Footage):
 
     def __init__(self, path: Path, fps: Fraction | None) -> None:
         super().__init__()
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # damage has our own warnings
         # PyAV vets the file first: OpenCV would follow a playlist, and has no limit on size.
         self._header = header = VideoFootage(path, fps, threads=1)
-        self._path = path.absolute()
+        self._path = path
         self.warnings, self.rate, self.count = header.warnings, header.rate, header.count
         self.pixel_aspect = header.pixel_aspect
         with self._open() as capture:
@@ -34,7 +37,8 @@ class OpenCvFootage(Footage):
     @contextmanager
     def _open(self) -> Iterator[cv2.VideoCapture]:
         with self._path.open("rb") as file:
-            capture = cv2.VideoCapture(file, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
+            source = cast(cv2.IStreamReader, file)
+            capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
             try:
                 yield capture
             finally:

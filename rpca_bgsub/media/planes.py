@@ -1,7 +1,7 @@
 """FFmpeg's frames as upright planes, and planes as FFmpeg's frames, without a copy if possible."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import av
 import cv2
@@ -72,8 +72,11 @@ def pixel_format(layout: PixelLayout) -> str:
 class PlaneReader:
     """Gives every frame of one pass in the same layout, whatever the stream changes to."""
 
-    def __init__(self, stored: PixelLayout, matrix: int, orientation: Orientation) -> None:
+    def __init__(
+        self, stored: PixelLayout, matrix: int, orientation: Orientation, copy: bool
+    ) -> None:
         self._stored, self._matrix, self._orientation = stored, matrix, orientation
+        self._copy = copy
         self._format = pixel_format(stored)
         self._reformatter = VideoReformatter()
 
@@ -81,7 +84,8 @@ class PlaneReader:
         stored = self._stored
         # The yuvj and yuva formats begin with the same three planes as yuv.
         planar = frame.format.name.replace("yuvj", "yuv").replace("yuva", "yuv")
-        if planar != self._format or layout_of(frame) != stored:
+        is_native = planar == self._format and layout_of(frame) == stored
+        if not is_native:
             frame = self._reformatter.reformat(
                 frame,
                 stored.width,
@@ -94,8 +98,9 @@ class PlaneReader:
                 threads=1,
             )
         order = (2, 0, 1) if stored.model == "rgb" else range(len(stored.shapes))
-        planes = frame.planes
-        return tuple(self._orientation.turn(view(planes[i], stored.dtype)) for i in order)
+        views = [view(frame.planes[i], stored.dtype) for i in order]
+        copy = self._copy and is_native
+        return tuple(self._orientation.turn(plane.copy() if copy else plane) for plane in views)
 
 
 def colour_range(layout: PixelLayout) -> ColorRange:
@@ -105,5 +110,6 @@ def colour_range(layout: PixelLayout) -> ColorRange:
 def view(plane: VideoPlane, dtype: np.dtype) -> Plane:
     """A plane's samples as an array that keeps its frame alive."""
     strides = (plane.line_size, dtype.itemsize)
-    samples = as_strided(np.frombuffer(plane, dtype, 1), (plane.height, plane.width), strides)
+    first = np.frombuffer(cast(bytes, plane), dtype, 1)
+    samples = as_strided(first, (plane.height, plane.width), strides)
     return samples if plane.line_size > 0 else samples.copy()  # stored bottom-up

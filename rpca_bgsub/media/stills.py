@@ -145,14 +145,15 @@ class FolderFootage(StillFootage):
 class ArrayFootage(StillFootage):
     def __init__(self, frames: Any, fps: Fraction) -> None:
         self._frames = frames
-        first = np.asarray(frames[0] if len(frames) else ())
+        count = len(frames) if getattr(frames, "ndim", 1) else 0
+        first = np.asarray(frames[0] if count else ())
         is_image = first.ndim == 2 or (first.ndim == 3 and first.shape[2] <= 4)
         if not (is_image and first.size and first.dtype.kind in "buif"):
             raise ClipError(
                 "an array of frames must hold real numbers, in the shape (frames, height, width) "
-                f"or (frames, height, width, 3), not {first.dtype} in {(len(frames), *first.shape)}"
+                f"or (frames, height, width, 3), not {first.dtype} in {(count, *first.shape)}"
             )
-        super().__init__(len(frames))
+        super().__init__(count)
         self.rate = fps
 
     def open(self) -> AbstractContextManager[ImageLoader]:

@@ -20,10 +20,12 @@ from .faults import FaultLog
 from .footage import Colour, Footage, Slot, check_size
 from .planes import Orientation, PlaneReader, layout_of
 
+_NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _PROBED_FRAMES = 8  # enough to show whether timestamps follow the reordering of B-frames
 _FASTEST_BARE_RATE = 1000  # frames a second; a bare stream that says more means its clock
 # With the intra-only codecs, those that store one progressive frame in each packet.
 _FRAME_A_PACKET = {"h264", "hevc", "libdav1d", "vp9", "ffv1", "png"}
+_UNINDEXED = {"mpegts", "mpeg", "dhav"}  # formats in which lost frames leave only a hole in time
 
 
 class VideoFootage(Footage):
@@ -36,6 +38,7 @@ class VideoFootage(Footage):
             first = self._probe(file)
             self._describe_picture(file, first)
             self._describe_timing(file, fps)
+            self._codec = file.decoder.name
 
     def _probe(self, file: VideoFile) -> av.VideoFrame:
         """Decode the first few frames, to learn whether packets can stand for frames."""
@@ -43,14 +46,13 @@ class VideoFootage(Footage):
         reorders, starts_clean = file.decoder.has_b_frames, True
         for serial, packet in enumerate(chain(file.packets(), [None])):
             if packet is not None:
-                starts_clean &= serial > 0 or packet.is_keyframe
                 stamps.append(packet.pts)
                 packet.pts = serial
-            frames = file.decode(packet)
-            starts_clean &= frames is not None or first is not None
-            for frame in frames or ():
+            for frame in file.decode(packet):
                 first = first or frame
                 shown.append(frame.pts or 0)
+            if packet is not None and serial == 0:
+                starts_clean = packet.is_keyframe and not packet.is_corrupt
             if len(shown) >= (_PROBED_FRAMES if reorders else 1):
                 break
         if first is None:
@@ -87,7 +89,7 @@ class VideoFootage(Footage):
             )
 
     def _describe_timing(self, file: VideoFile, fps: Fraction | None) -> None:
-        bare = file.container.format.flags & av.format.Flags.no_timestamps.value
+        bare = file.container.format.flags & _NO_TIMESTAMPS
         if bare or file.kind.endswith("_pipe"):
             stated = _fraction(file.decoder.framerate)
             stated = stated if stated and stated < _FASTEST_BARE_RATE else None
@@ -96,11 +98,15 @@ class VideoFootage(Footage):
             stated = _fraction(file.stream.guessed_rate or file.stream.average_rate)
             self._has_clock = fps is None
         self.choose_rate(fps, stated)
+        self._is_unindexed = file.kind in _UNINDEXED
         counted = file.stream.frames if file.kind == "mov" else 0
         self.count = counted or round((file.length or 0) * (stated or 0)) or None
 
     def slots(self, log: FaultLog) -> Generator[Slot, None, None]:
-        reader = PlaneReader(self._stored, self.colour.matrix, self._orientation)
+        # H.264's decoder paints over damage. The others leave what the buffer last held, so their
+        # buffers go straight back: otherwise the pixels would depend on the timing of threads.
+        copy = self._codec != "h264"
+        reader = PlaneReader(self._stored, self.colour.matrix, self._orientation, copy)
 
         def load(decode: Callable[[Any], Decoded], item: Any, time: float) -> Planes | None:
             frame, damaged = decode(item)
@@ -133,7 +139,7 @@ class VideoFootage(Footage):
         self, stamped: Iterable[tuple[float | None, Any]], log: FaultLog
     ) -> Iterator[tuple[float, Any]]:
         if self._has_clock:
-            return timed(stamped, float(1 / self.rate), log)
+            return timed(stamped, float(1 / self.rate), log, holes_are_losses=self._is_unindexed)
         return ((float(index / self.rate), item) for index, (_, item) in enumerate(stamped))
 
 

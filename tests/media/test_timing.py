@@ -1,0 +1,171 @@
+"""Rates, timestamps and time ranges."""
+
+import struct
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rpca_bgsub import media
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.media.clock import timed
+from rpca_bgsub.media.container import VideoFile
+from rpca_bgsub.media.faults import FaultLog
+
+from .recorder import (
+    B_FRAMES,
+    COUNT,
+    GROUP,
+    HEIGHT,
+    MJPEG,
+    SCENE,
+    WIDTH,
+    Reading,
+    extents,
+    record,
+    rewrite,
+)
+
+STEADY = [number / 25 for number in range(COUNT)]
+SLOWING = [time + max(0, time - 0.8) * 2 for time in STEADY]
+JITTERY = [time + number * 5 % 11 / 1000 for number, time in enumerate(STEADY)]
+WITH_GAPS = [(number + number // 5) / 25 for number in range(COUNT)]
+
+
+@pytest.mark.parametrize(
+    ("name", "times", "how"),
+    [
+        ("slowing.mp4", SLOWING, {}),
+        ("slowing_b_frames.mkv", SLOWING, {"options": B_FRAMES}),
+        ("no_length_and_wrong_rate.mkv", JITTERY, {"rate": 1000, "muxing": {"live": "1"}}),
+        ("clock_as_rate.ts", JITTERY, {"rate": 90000}),
+        ("late_start.ts", STEADY, {"muxing": {"output_ts_offset": "50000"}}),
+        ("late_start.mkv", STEADY, {"muxing": {"output_ts_offset": "500"}}),
+        ("wrapping.ts", STEADY, {"muxing": {"output_ts_offset": "95443"}}),
+        ("skipped.avi", WITH_GAPS, MJPEG | {"time_base": Fraction(1, 25)}),
+        ("padded.avi", STEADY, MJPEG),
+    ],
+)
+def test_true_times_are_kept(tmp_path, name, times, how):
+    reading = Reading(record(tmp_path / name, times=times, **how))
+    assert reading.times == pytest.approx(times, abs=1e-3)
+    assert not reading.warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "rate"),
+    [("a.mp4", Fraction(30000, 1001)), ("a.mp4", Fraction(1, 30)), ("a.h264", 10), ("a.mov", 2000)],
+)
+def test_the_stated_rate_is_used(tmp_path, name, rate):
+    reading = Reading(record(tmp_path / name, rate=rate))
+    assert reading.clip.rate == rate
+    assert reading.times == pytest.approx([float(number / rate) for number in range(COUNT)])
+    assert not reading.warnings
+
+
+def test_a_missing_rate_is_assumed_unless_given(tmp_path):
+    path = record(tmp_path / "a.mjpeg", **MJPEG)
+    assumed, given = Reading(path), Reading(path, fps=0.5)
+    assert "--fps" in assumed.warnings
+    assert assumed.times == pytest.approx(STEADY)
+    assert not given.warnings
+    assert given.times == [2 * number for number in range(COUNT)]
+
+
+def test_fps_replaces_the_timestamps(tmp_path):
+    assert Reading(record(tmp_path / "a.mp4", times=SLOWING), fps=25).times == STEADY
+
+
+def test_an_edit_list_hides_frames(tmp_path):
+    reading = Reading(record(tmp_path / "a.mp4", times=[time - 0.2 for time in STEADY]))
+    assert reading.shows(SCENE[5:])
+    assert (reading.numbers[0], reading.times[0], reading.warnings) == (0, 0, "")
+
+
+def test_joined_recordings_run_on(tmp_path):
+    head = record(tmp_path / "head.ts", SCENE[:20]).read_bytes()
+    reading = Reading(rewrite(record(tmp_path / "a.ts", SCENE[20:]), lambda tail: head + tail))
+    assert reading.shows(SCENE)
+    assert reading.times == pytest.approx(STEADY)
+    assert "jumps back; times run on: at 0.80 s" in reading.warnings
+
+
+@pytest.mark.parametrize(("gap", "kept", "told"), [(60, 60, "gap"), (40000, 0, "jumps ahead")])
+def test_a_pause_is_kept_and_a_clock_change_is_not(tmp_path, gap, kept, told):
+    late = np.arange(COUNT) >= 20
+    reading = Reading(record(tmp_path / "a.mkv", times=list(STEADY + gap * late)))
+    assert reading.times == pytest.approx(STEADY + kept * late)
+    assert told in reading.warnings
+
+
+@pytest.mark.parametrize("stray", [-500, 0.5, 9000])
+def test_one_stray_stamp_moves_no_other(stray):
+    stamps, log = [*STEADY[:30], stray, *STEADY[31:]], FaultLog(0, 9)
+    times = [time for time, _ in timed(((stamp, None) for stamp in stamps), 0.04, log)]
+    assert times == pytest.approx(STEADY)
+    assert log.warnings() == ["stray timestamps are corrected: at 1.20 s"]
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.lists(st.none() | st.integers(-3, 60).map(lambda n: n / 25) | st.floats(-1e9, 1e9)))
+def test_any_stamps_give_rising_times_from_zero(stamps):
+    times = [time for time, _ in timed(((s, None) for s in stamps), 0.04, FaultLog(0, 9))]
+    assert len(times) == len(stamps)
+    assert times[:1] in ([], [0])
+    assert (np.diff(times) > 0).all()
+
+
+def test_b_frames_stamped_in_stored_order_are_shown_in_their_own(tmp_path):
+    bare = record(tmp_path / "a.h264", options=B_FRAMES)
+    with av.open(bare) as source, av.open(tmp_path / "a.mp4", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for number, packet in enumerate(p for p in source.demux() if p.size):
+            packet.stream, packet.time_base = stream, Fraction(1, 25)
+            packet.pts, packet.dts, packet.duration = number, number, 1
+            copy.mux(packet)
+    reading = Reading(tmp_path / "a.mp4")
+    assert reading.shows(SCENE)
+    assert reading.times == pytest.approx(STEADY)
+
+
+def test_a_dahua_recording(tmp_path):
+    bare = record(tmp_path / "a.h264")
+    extras = bytes([0x80, 0, WIDTH // 8, HEIGHT // 8, 0x81, 0, 8, 25])
+    with (tmp_path / "a.dav").open("wb") as file:
+        for number, (start, size) in enumerate(extents(bare)):
+            kind, length = 0xFC + (number % GROUP == 0), 32 + len(extras) + size
+            day = (25 << 26) + (3 << 22) + (9 << 17) + number // 25
+            fields = (kind, number, length, day, 40 * number, len(extras))
+            file.write(struct.pack("<4sIIIIHH", b"DHAV", *fields) + extras)
+            file.write(bare.read_bytes()[start:][:size] + struct.pack("<4sI", b"dhav", length))
+    reading = Reading(tmp_path / "a.dav")
+    assert reading.shows(SCENE)
+    assert reading.times == pytest.approx(STEADY, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.avi"])
+@pytest.mark.parametrize("extra", ["open-gop=0", "open-gop=1", "intra-refresh=1"])
+def test_a_range_is_a_slice_of_the_whole(tmp_path, name, extra):
+    path = record(tmp_path / name, options=B_FRAMES | {"x264-params": extra})
+    whole, part = Reading(path), Reading(path, start=0.88, end=1.4)
+    assert part.numbers == list(range(22, 35))
+    assert part.times == whole.times[22:35]
+    assert np.array_equal(part.images, whole.images[22:35])
+    assert part.clip.expected_frames == 13
+    assert not part.warnings
+
+
+def test_frames_outside_the_range_are_not_decoded(tmp_path, monkeypatch):
+    clip = media.open_clip(record(tmp_path / "a.mp4"), start=1, end=1.1)
+    decode, sent = VideoFile.decode, []
+    monkeypatch.setattr(VideoFile, "decode", lambda f, p: sent.append(p) or decode(f, p))
+    assert [frame.index for frame in clip.frames()] == [25, 26, 27]
+    assert len(sent) <= 5
+
+
+def test_a_start_past_the_end_says_how_long_the_clip_is(tmp_path):
+    with pytest.raises(ClipError, match=r"last frame is at 1\.56 s"):
+        Reading(record(tmp_path / "a.mp4"), start=5)
