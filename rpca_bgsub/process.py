@@ -7,6 +7,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from .values import MIB
+
+BASE_MEMORY = 200 * MIB  # measured: Python, NumPy, OpenCV, PyAV and Numba with every kernel loaded
+COMPILER_MEMORY = 65 * MIB  # measured: what a first run holds on top of that
+
 _POOL_SIZES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 _libc = ctypes.CDLL(None) if sys.platform == "linux" else None

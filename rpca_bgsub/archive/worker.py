@@ -24,11 +24,11 @@ from rpca_bgsub.results import staging
 from rpca_bgsub.results.folder import Job
 from rpca_bgsub.results.summary import Outcome
 from rpca_bgsub.settings import Settings
-from rpca_bgsub.values import MIB
 
 # Ctrl-C reaches the whole process group, and is for the parent to act on.
 _PROGRAM = f"import signal as s; s.signal(s.SIGINT, s.SIG_IGN); import {__name__} as w; w.serve()"
-_LARGEST_AT_REST = 300 * MIB  # a worker that has kept more would eat into the next clip's budget
+# A worker that has kept more than this would eat into the next clip's budget, and is replaced.
+_LARGEST_AT_REST = process.BASE_MEMORY + process.COMPILER_MEMORY
 _IDLE_SECONDS = 60  # a worker that gets no clip for this long, as on a cluster, frees its memory
 _RETIRED = 75  # the exit status for that
 
