@@ -12,7 +12,7 @@ from .faults import FaultLog
 
 MAX_SIDE = 16384  # pixels; the most that x264 encodes
 MAX_PIXELS = 8192 * 8192  # twice an 8K frame
-SIZE_ADVICE = f"(the limit is 8192x8192 pixels in all, and {MAX_SIDE} a side); scale or crop first"
+SIZE_LIMIT = f"(the limit is 8192x8192 pixels in all, and {MAX_SIDE} a side)"
 ASSUMED_RATE = Fraction(25)  # frames a second, where the input gives none
 UNSPECIFIED = 2  # ITU-T H.273's code for a colour tag that is not set
 
@@ -67,4 +67,4 @@ def as_rate(fps: float) -> Fraction:
 
 def check_size(width: int, height: int) -> None:
     if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
-        raise ClipError(f"frames of {width}x{height} are too large {SIZE_ADVICE}")
+        raise ClipError(f"frames of {width}x{height} are too large {SIZE_LIMIT}; scale them down")

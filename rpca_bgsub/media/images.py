@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import ClipError
 from ..frames import PixelLayout
-from .footage import SIZE_ADVICE, check_size
+from .footage import SIZE_LIMIT, check_size
 from .kinds import TIFF_EXTENSIONS
 from .tiff import read_first_page, upright
 
@@ -53,7 +53,7 @@ def _read_with_imageio(path: Path, head: bytes) -> Image | None:
                 pixels = image.read(index=0, **how)
     except OSError as error:
         if isinstance(error.__cause__, DecompressionBombError):
-            raise ClipError(f"{path.name} is too large {SIZE_ADVICE}") from error
+            raise ClipError(f"{path.name} is too large {SIZE_LIMIT}; scale it down") from error
         raise
     return upright(pixels.astype(np.uint16) if mode == "I" else pixels, tags.get("Orientation", 1))
 

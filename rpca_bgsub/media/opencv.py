@@ -32,7 +32,12 @@ class OpenCvFootage(Footage):
             found, image = capture.read()
         if not found:
             raise ClipError("OpenCV cannot decode this video; use --reader pyav")
-        self.layout = PixelLayout(image.shape[1], image.shape[0], "rgb")
+        stored = PixelLayout(image.shape[1], image.shape[0], "rgb")
+        self.layout = header.orientation.turn_layout(stored)
+        if header.layout.bits > 8:
+            self.warnings.append(
+                f"OpenCV cuts {header.layout.bits} bits to 8; use --reader pyav to keep them"
+            )
 
     @contextmanager
     def _open(self) -> Iterator[cv2.VideoCapture]:
@@ -40,6 +45,7 @@ class OpenCvFootage(Footage):
             source = cast(cv2.IStreamReader, file)
             capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
             try:
+                capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)  # it takes a mirror for a half turn
                 yield capture
             finally:
                 capture.release()
@@ -50,7 +56,7 @@ class OpenCvFootage(Footage):
             if not found:
                 log.add(faults.LOST, time)
                 return None
-            return tuple(cv2.split(image))[::-1]
+            return tuple(map(self._header.orientation.turn, cv2.split(image)[::-1]))
 
         # OpenCV's own times are wrong on many files, so they come from the other reader.
         times = self._header.slots(log)

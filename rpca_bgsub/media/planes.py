@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
-from numpy.lib.stride_tricks import as_strided
 
 from ..frames import PixelLayout, Plane, Planes
 
@@ -109,7 +108,6 @@ def colour_range(layout: PixelLayout) -> ColorRange:
 
 def view(plane: VideoPlane, dtype: np.dtype) -> Plane:
     """A plane's samples as an array that keeps its frame alive."""
-    strides = (plane.line_size, dtype.itemsize)
-    first = np.frombuffer(cast(bytes, plane), dtype, 1)
-    samples = as_strided(first, (plane.height, plane.width), strides)
-    return samples if plane.line_size > 0 else samples.copy()  # stored bottom-up
+    strides = (abs(plane.line_size), dtype.itemsize)
+    samples: Plane = np.ndarray((plane.height, plane.width), dtype, cast(bytes, plane), 0, strides)
+    return samples if plane.line_size > 0 else samples[::-1].copy()  # stored bottom-up

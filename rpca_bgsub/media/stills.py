@@ -24,6 +24,7 @@ ImageLoader = Callable[[int], Image | None]
 
 _SAMPLES = 5  # images that vote on the layout, so that a stray first one does not set it
 _TOP = 65535
+_WHITE = {"bool": 1, "uint8": 255, "uint16": _TOP}  # the types that have a scale of their own
 
 
 class StillFootage(Footage):
@@ -39,7 +40,7 @@ class StillFootage(Footage):
             height, width, channels, dtype = self._form
             check_size(width, height)
             self._offset, self._gain = 0.0, 1.0
-            bits = 8 * dtype.itemsize if dtype in (bool, np.uint8, np.uint16) else self._fit(load)
+            bits = 8 * dtype.itemsize if dtype.name in _WHITE else self._fit(load)
         self.layout = PixelLayout(width, height, "rgb" if channels == 3 else "grey", bits)
 
     @abstractmethod
@@ -108,10 +109,11 @@ class StillFootage(Footage):
         if image.dtype != layout.dtype:
             top = 2**layout.bits - 1
             # An 8-bit image among 16-bit ones, or the reverse, keeps its brightness.
-            white = {"bool": 1, "uint8": 255, "uint16": _TOP}.get(dtype.name)
-            values = image.astype(np.float64)
-            values = values * (top / white) if white else (values - self._offset) * self._gain
-            image = np.nan_to_num(values, copy=False).clip(0, top).round().astype(layout.dtype)
+            white = _WHITE.get(dtype.name)
+            values = np.subtract(image, 0 if white else self._offset, dtype=np.float64)
+            values *= top / white if white else self._gain
+            np.fmin(np.fmax(values, 0, out=values), top, out=values)  # NaN becomes 0
+            image = np.rint(values, out=values).astype(layout.dtype)
         if (width, height) != (layout.width, layout.height):
             image = cv2.resize(image, (layout.width, layout.height), interpolation=cv2.INTER_AREA)
         if channels > len(layout.shapes):

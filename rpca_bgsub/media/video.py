@@ -17,7 +17,7 @@ from .clock import timed
 from .container import VideoFile, open_video
 from .decoding import Decoded, FrameFetcher, every_frame, list_frames
 from .faults import FaultLog
-from .footage import Colour, Footage, Slot, check_size
+from .footage import SIZE_LIMIT, Colour, Footage, Slot, check_size
 from .planes import Orientation, PlaneReader, layout_of
 
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
@@ -57,7 +57,10 @@ class VideoFootage(Footage):
                 break
         if first is None:
             check_size(file.decoder.width, file.decoder.height)
-            raise ClipError("no frame can be decoded; check that the file is whole, not encrypted")
+            raise ClipError(
+                "no frame can be decoded; check that the file is whole and not encrypted, "
+                f"and that its frames are not too large {SIZE_LIMIT}"
+            )
         if not starts_clean and shown[0] > 0:
             self.warnings.append(
                 f"the first {shown[0]} frames have no whole keyframe before them and are left out"
@@ -77,11 +80,11 @@ class VideoFootage(Footage):
     def _describe_picture(self, file: VideoFile, first: av.VideoFrame) -> None:
         check_size(first.width, first.height)
         self._stored = layout_of(first)
-        self._orientation = Orientation.of(first)
-        self.layout = self._orientation.turn_layout(self._stored)
+        self.orientation = Orientation.of(first)
+        self.layout = self.orientation.turn_layout(self._stored)
         self.colour = Colour(first.colorspace, first.color_primaries, first.color_trc)
         aspect = _fraction(file.stream.sample_aspect_ratio) or Fraction(1)
-        self.pixel_aspect = 1 / aspect if self._orientation.transposed else aspect
+        self.pixel_aspect = 1 / aspect if self.orientation.transposed else aspect
         if first.interlaced_frame:
             self.warnings.append(
                 "the video is interlaced, so moving edges may look combed; "
@@ -106,7 +109,7 @@ class VideoFootage(Footage):
         # H.264's decoder paints over damage. The others leave what the buffer last held, so their
         # buffers go straight back: otherwise the pixels would depend on the timing of threads.
         copy = self._codec != "h264"
-        reader = PlaneReader(self._stored, self.colour.matrix, self._orientation, copy)
+        reader = PlaneReader(self._stored, self.colour.matrix, self.orientation, copy)
 
         def load(decode: Callable[[Any], Decoded], item: Any, time: float) -> Planes | None:
             frame, damaged = decode(item)

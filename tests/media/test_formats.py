@@ -80,6 +80,11 @@ def test_deep_rgb_keeps_its_values(tmp_path):
     assert np.array_equal(Reading(path).images, deep)
 
 
+def test_rows_stored_from_the_bottom_up(tmp_path):
+    how = RAW | {"pixels": "gray", "source": "gray", "extradata": b"BottomUp\0"}
+    assert np.array_equal(Reading(record(tmp_path / "a.nut", GREY[:, ::-1], **how)).images, GREY)
+
+
 def test_a_palette_is_looked_up(tmp_path):
     path = record(tmp_path / "a.gif", codec="gif", pixels="rgb8", options={})
     assert Reading(path).shows(SCENE, tolerance=30)
@@ -93,14 +98,15 @@ def test_a_bayer_mosaic_becomes_colour(tmp_path, pixels, scale):
     assert Reading(path).shows(SCENE, tolerance=6)
 
 
+@pytest.mark.parametrize("reader", ["pyav", "opencv"])
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("turns", range(4))
-def test_the_display_matrix_is_applied(tmp_path, turns, mirrored):
+def test_the_display_matrix_is_applied(tmp_path, turns, mirrored, reader):
     def tag(_, stream):
         stream.set_display_rotation(90 * turns, hflip=mirrored)
 
     tags = {"pixels": "yuv422p", "sample_aspect_ratio": Fraction(2)}
-    reading = Reading(record(tmp_path / "a.mp4", prepare=tag, **tags))
+    reading = Reading(record(tmp_path / "a.mp4", prepare=tag, **tags), reader=reader)
     upright = np.rot90(SCENE, turns, (1, 2))
     assert reading.shows(upright[:, :, ::-1] if mirrored else upright)
     assert reading.clip.pixel_aspect == (Fraction(1, 2) if turns % 2 else 2)
@@ -194,6 +200,14 @@ def test_files_without_usable_video_are_refused(tmp_path, name, content, cause, 
     (tmp_path / name).write_text(content)
     with pytest.raises(ClipError, match=cause):
         media.open_clip(tmp_path / name, reader=reader)
+
+
+@pytest.mark.parametrize("name", ["a.mjpeg", "a.avi"])
+def test_oversized_pictures_are_refused_whatever_the_container_says(tmp_path, name):
+    size, huge = b"\x08\x00\x40\x00\x60", b"\x08\x30\x00\x30\x00"  # in JPEG's frame header
+    path = rewrite(record(tmp_path / name, SCENE[:2], **MJPEG), lambda d: d.replace(size, huge))
+    with pytest.raises(ClipError, match="too large"):
+        media.open_clip(path)
 
 
 def test_sound_alone_is_refused(tmp_path):

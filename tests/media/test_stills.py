@@ -172,6 +172,11 @@ def test_other_number_types_share_one_scale(tmp_path, values, expected, told):
     assert ("(value - " in reading.warnings) == told
 
 
+def test_values_that_are_not_finite_do_not_set_the_scale():
+    frames = np.array([[[300, np.nan, np.inf, -np.inf]]] * 2)
+    assert next(media.array_clip(frames).frames()).planes[0].tolist() == [[300, 0, 65535, 0]]
+
+
 def test_an_array_is_a_clip():
     clip = media.array_clip(COLOUR, fps=10, start=0.3, end=0.6)
     frames = list(clip.frames())
