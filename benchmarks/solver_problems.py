@@ -21,9 +21,13 @@ def stack(frames: Iterable[np.ndarray]):
     return np.stack([frame.ravel() for frame in frames], axis=1) / 255
 
 
-def corridor(size, frames):
-    """The corridor of `rpca-bgsub synth`, which rounding to 8 bits makes a little noisy."""
-    return stack(frame.mean(axis=2) for frame, _, _ in render("corridor", size, frames))
+def corridors(size, frames):
+    """The corridor of `rpca-bgsub synth`, with a background of rank 2 and as rounded to 8 bits."""
+    pictures, backgrounds, masks = zip(*render("corridor", size, frames), strict=True)
+    rounded = stack(picture[..., 1] for picture in pictures)
+    u, values, vt = np.linalg.svd(stack(b[..., 1] for b in backgrounds), full_matrices=False)
+    exact = np.where(stack(masks), rounded, u[:, :2] * values[:2] @ vt[:2])
+    return {"corridor": exact, "8-bit corridor": rounded}
 
 
 def relative_error(found, truth):

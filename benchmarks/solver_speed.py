@@ -1,4 +1,4 @@
-"""Time `rpca.pcp` beside pyrpca on a corridor and on any videos, as float64 matrices.
+"""Time `rpca.pcp` beside pyrpca on the corridor and on any videos, as float64 matrices.
 
     python benchmarks/solver_speed.py [VIDEO ...] [--pixels 25000] [--frames 200]
 
@@ -15,7 +15,7 @@ from pathlib import Path
 import av
 import numpy as np
 from pyrpca import rpca_pcp_ialm
-from solver_problems import corridor, stack
+from solver_problems import corridors, stack
 
 from rpca_bgsub import rpca
 
@@ -65,7 +65,7 @@ def main():
     parser.add_argument("--pixels", type=int, default=25_000)
     parser.add_argument("--frames", type=int, default=200)
     args = parser.parse_args()
-    matrices = {"corridor": corridor(scaled_size(1, 1, args.pixels), args.frames)}
+    matrices = corridors(scaled_size(1, 1, args.pixels), args.frames)
     matrices |= {path.name: footage(path, args.pixels, args.frames) for path in args.videos}
 
     print("| matrix | settings | pcp | pyrpca | ratio | pcp's objective |")

@@ -31,7 +31,7 @@ def apg(
 
     S is eliminated, leaving a Huber loss on M − L, and L takes proximal gradient steps with
     Nesterov's momentum. ν falls until ‖M − L − S‖/‖M‖ is below `tol`, or to the level that `noise`
-    sets; the solver has converged once a step is also below `tol`. The arguments are `pcp`'s.
+    sets; the solver has converged once L has settled there. The arguments are `pcp`'s.
     """
     problem = Problem(matrix, tol)
     lam, noise_norm = problem.lam(lam), problem.noise_norm(noise)

@@ -53,7 +53,9 @@ class Blocks:
     def __init__(self, shape: tuple[int, ...], mapper: Callable[..., Iterator[Sums]]) -> None:
         rows, columns = shape
         count = -(-rows // max(LEAST_BLOCK_ROWS, BLOCK_ENTRIES // columns))
-        stripes = min(MOST_STRIPES, max(1, count // LEAST_STRIPE_BLOCKS))
+        stripes = min(MOST_STRIPES, count // LEAST_STRIPE_BLOCKS)
+        stripes = max(1, stripes - stripes % 2)
+        count += -count % stripes  # equal stripes leave no thread waiting for another
         blocks = [slice(*ends) for ends in _even_cuts(rows, count)]
         self._stripes = [blocks[start:stop] for start, stop in _even_cuts(count, stripes)]
         self._map = mapper if stripes > 1 else map

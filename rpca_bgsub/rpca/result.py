@@ -16,7 +16,8 @@ class Decomposition:
         left: m × rank, with orthonormal columns.
         right: rank × n, with orthonormal rows.
         sparse: m × n; exactly zero outside its support and at missing entries.
-        residuals: for each iteration, the relative error that the solver compares with `tol`.
+        residuals: for each iteration, ‖M − L − S‖/‖M‖, or the size of the step where that cannot
+            vanish: in `pca`, and once a fixed-rank solver is down to the noise.
         converged: whether the solver's stopping test passed before `max_iter` ran out.
     """
 
