@@ -75,19 +75,26 @@ class Step(NamedTuple):
 
 @kernel
 def entrywise_step(
-    observed: Array, weights: Array, estimate: Array, multiplier: Array, target: Array, step: Array
+    observed: Array,
+    weights: Array,
+    estimate: Array,
+    multiplier: Array,
+    target: Array,
+    step: Array,
+    weighted: bool,
 ) -> tuple[float, float, float]:
     """Given M, L and Y/μ as flat arrays, find S, and from it the next matrix to be factorised.
 
     With T = M − L + Y/μ, S is T shrunk, and what the shrinking takes is the new Y/μ. `estimate`
     (L) becomes S, `multiplier` becomes the next Y/μ, and `target` the next M − S + Y/μ. A missing
-    entry pulls on nothing. `weights` scale the threshold, and may be empty.
+    entry pulls on nothing. `weights` scale the threshold if `weighted`. They must be of full length
+    even if not: a short array may seem to overlap the others, and the loop then falls back on
+    scalar code, which is slow and rounds its sums differently.
 
     Returns the squared norms of M − L − S, of the change in S, and of what was taken.
     """
     threshold, knee, slope, damping = step[0], step[1], step[2], step[3]
     advance, rescale, zero = step[4], step[5], step[6]
-    weighted = len(weights) > 0
     residuals = changes = pulls = zero
     for i in range(len(observed)):
         low, old = estimate[i], multiplier[i]

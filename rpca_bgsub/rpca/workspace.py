@@ -118,13 +118,14 @@ class Workspace:
 
     def _stepper(self, step: Step) -> Callable[[slice, Array], Sums]:
         constants = step.packed(self.dtype)
-        weights = read_only(np.zeros(0) if self.weights is None else self.weights, self.dtype)
+        observed, weighted = self.problem.values, self.weights is not None
+        weights = observed if self.weights is None else read_only(self.weights, self.dtype)
 
         def step_block(rows: slice, low: Array) -> Sums:
             held = self.multiplier
             multiplier = self.blocks.scratch(low, "zeros") if held is None else held[rows]
-            arrays = self.problem.values[rows], weights[rows], low, multiplier, self.target[rows]
-            return entrywise_step(*map(np.ravel, arrays), constants)  # type: ignore[call-arg]
+            arrays = observed[rows], weights[rows], low, multiplier, self.target[rows]
+            return entrywise_step(*map(np.ravel, arrays), constants, weighted)  # type: ignore[call-arg, arg-type]
 
         return step_block
 

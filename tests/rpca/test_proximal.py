@@ -38,7 +38,7 @@ PENALTIES = {
 def run_kernel(observed, weights, low, multiplier, step):
     sparse, multiplier, target = low.copy(), multiplier.copy(), np.zeros_like(low)
     fixed = read_only(observed, low.dtype), read_only(weights, low.dtype)
-    sums = entrywise_step(*fixed, sparse, multiplier, target, step.packed(low.dtype))
+    sums = entrywise_step(*fixed, sparse, multiplier, target, step.packed(low.dtype), True)
     return sparse, multiplier, target, sums
 
 
