@@ -1,6 +1,6 @@
-"""Measure what an archive needs: flat cost with length, 4K in the default budget, and batches.
+"""Measure what an archive needs: flat cost with length, a memory ceiling that holds, and batches.
 
-    python benchmarks/archive.py [length] [4k] [batch] [--scale 0.05] [--flags="--memory 512M"]
+    python benchmarks/archive.py [length] [4k] [ceiling] [batch] [--scale 0.05] [--flags=...]
 
 Exits with status 1 if a target is missed. `--scale` shortens the clips, for a trial.
 """
@@ -8,6 +8,7 @@ Exits with status 1 if a target is missed. `--scale` shortens the clips, for a t
 import argparse
 import csv
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -19,6 +20,13 @@ from tempfile import TemporaryDirectory
 import av
 
 RATE = 25  # frames a second, as synth writes them
+CEILING_CASES = (
+    ("yuv420p", ""),
+    ("yuv420p", "--outputs mask"),
+    ("yuv420p", "--outputs all,cutout"),
+    ("yuv420p", "--no-refine"),
+    ("yuv444p10le", "--format tiff --outputs background,mask,residual"),
+)
 COMMAND = (sys.executable, "-m", "rpca_bgsub")
 
 
@@ -90,6 +98,30 @@ def large(folder: Path, scale: float, flags: list[str]) -> bool:
     return run.peak_mib <= 2048
 
 
+def ceiling(folder: Path, scale: float, flags: list[str]) -> bool:
+    """Run demanding footage in the least memory that the command accepts for it."""
+    source = walkers(folder / "source.mp4", "1920x1080", max(20, round(200 * scale)))
+    held = []
+    for pixels, options in CEILING_CASES:
+        clip = folder / f"{pixels}.mp4"
+        with av.open(source) as video, av.open(clip, "w") as out:
+            hungry = {"preset": "ultrafast", "x264-params": "ref=16:bframes=3"}
+            stream = out.add_stream(
+                "libx264", RATE, hungry, width=1920, height=1080, pix_fmt=pixels
+            )
+            for frame in video.decode(video=0):
+                out.mux(stream.encode(frame))
+            out.mux(stream.encode())
+        chosen = [*options.split(), "--hold", "1", *flags]
+        words = [*COMMAND, clip, "--out-dir", folder / "refused", *chosen, "--memory", "1M"]
+        refusal = subprocess.run(words, capture_output=True, text=True).stderr
+        (least,) = re.findall(r"--memory (\d+)M or more", refusal)
+        run = measure(clip, [*chosen, "--memory", f"{least}M"])
+        print(f"1080p {pixels} {options}: peak {run.peak_mib:.0f} MiB (at most {least})")
+        held.append(run.peak_mib <= int(least))
+    return all(held)
+
+
 def batch(folder: Path, scale: float, flags: list[str]) -> bool:
     clip = walkers(folder / "five-seconds.mp4", "640x360", 5 * RATE)
     whole = clip.read_bytes()
@@ -108,7 +140,7 @@ def batch(folder: Path, scale: float, flags: list[str]) -> bool:
 
 
 def main() -> None:
-    parts = {"length": length, "4k": large, "batch": batch}
+    parts = {"length": length, "4k": large, "ceiling": ceiling, "batch": batch}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--scale", type=float, default=1.0)

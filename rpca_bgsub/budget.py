@@ -14,13 +14,17 @@ from .settings import Settings
 from .values import MIB, size_text
 
 _SMALLEST_BUDGET = 320 * MIB  # a first run on the smallest frames peaks just below this
+# The share of the stages' upper bounds that is held at once, with room for the compiler. They do
+# not peak together; `benchmarks/archive.py ceiling` checks this on the most demanding footage.
+_AT_ONCE = 0.65
 _READERS = 2  # the scout and the full pass
 
 
 def scene_memory(layout: PixelLayout, options: scene.SceneOptions, budget: int) -> int:
     """The scene stage's share of the budget, which is the same whatever the outputs."""
     any_outputs = max(outputs_memory(layout, OUTPUT_NAMES, f) for f in ("video", "png", "tiff"))
-    spare = budget - _fixed(layout) - any_outputs - COMPILER_MEMORY
+    readers = _READERS * media.reader_memory(layout)
+    spare = budget - BASE_MEMORY - COMPILER_MEMORY - readers - any_outputs
     return max(scene.least_memory(layout, options), spare)
 
 
@@ -29,14 +33,12 @@ def check(
 ) -> None:
     """Refuse a budget that is too small, naming one that would do."""
     outputs = outputs_memory(layout, settings.outputs, settings.format)
-    # For all but small frames, the stages' upper bounds have room for the compiler as well.
-    needed = max(_SMALLEST_BUDGET, _fixed(layout) + scene.least_memory(layout, options) + outputs)
+    bounds = _READERS * media.reader_memory(layout) + scene.least_memory(layout, options) + outputs
+    # Textbook PCP holds its whole chunk all the time.
+    together = int(bounds * _AT_ONCE) if options.refine else bounds
+    needed = max(_SMALLEST_BUDGET, BASE_MEMORY + together)
     if budget < needed:
         raise ClipError(
             f"{size_text(budget)} of memory is too little for frames of "
             f"{layout.width}x{layout.height}; give --memory {size_text(needed)} or more"
         )
-
-
-def _fixed(layout: PixelLayout) -> int:
-    return BASE_MEMORY + _READERS * media.reader_memory(layout)

@@ -63,7 +63,7 @@ def test_only_motion_in_the_region_counts(scene, tmp_path):
     assert masks[:, :, :32].any() and not masks[:, :, 32:].any()
 
 
-def test_streams_that_are_left_give_the_process_back_as_it_was(scene):
+def test_streams_that_are_left_give_the_process_back_as_it_was(scene, wait_until):
     def state():
         return cv2.getNumThreads(), threadpool_info(), set(threading.enumerate())
 
@@ -74,7 +74,8 @@ def test_streams_that_are_left_give_the_process_back_as_it_was(scene):
     first.close()
     assert cv2.getNumThreads() == 1
     second.close()
-    assert state()[:2] == before[:2] and state()[2] <= before[2]
+    assert state()[:2] == before[:2]
+    wait_until(lambda: state()[2] <= before[2])
 
 
 def test_wrong_use_is_refused_at_the_call(tmp_path):
