@@ -51,7 +51,7 @@ class PixelLayout:
 
 @dataclass(frozen=True)
 class Frame:
-    index: int  # in the whole input, from 0
+    index: int  # in the whole input, from 0; a frame that cannot be decoded leaves a gap
     time: float  # seconds from the input's first frame; always rising
     planes: Planes
 

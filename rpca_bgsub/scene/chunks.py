@@ -8,8 +8,8 @@ import numpy as np
 from rpca_bgsub.frames import ChunkRecord, Frame
 from rpca_bgsub.scene import shake
 from rpca_bgsub.scene.detail import Texture, learn_texture
-from rpca_bgsub.scene.masks import describe_noise
 from rpca_bgsub.scene.model import Model
+from rpca_bgsub.scene.noise import Clutter
 from rpca_bgsub.scene.options import SceneOptions, chunk_record, require_two_frames
 from rpca_bgsub.scene.refit import refit
 from rpca_bgsub.scene.scale import Floats, Scale, shrink
@@ -104,13 +104,14 @@ class _Builder:
         found = survey(thumbnails, options)
         frames = np.array([sample.index for sample in self._samples])
         stays = find_stays(found, frames, np.array([sample.clock for sample in self._samples]))
-        fit = refit(self._band, scale, found, stays, self._crew)
+        clutter = Clutter(found)
+        fit = refit(self._band, scale, found, clutter.weights, stays, self._crew)
         model = Model(
             scale=scale,
             tones=self._tones,
             basis=fit.basis,
             grid_basis=shrink(fit.basis, 2 * scale.cell),
-            noise=describe_noise(fit.basis[0], fit.variance),
+            noise=clutter.noise(fit.basis[0], fit.variance),
             sample_frames=frames,
             sample_light=found.courses,
             landmarks=Landmarks(fit.basis[0, 0]) if self._has_landmarks else None,

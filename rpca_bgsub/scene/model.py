@@ -9,7 +9,7 @@ from rpca_bgsub.frames import Frame
 from rpca_bgsub.scene import light
 from rpca_bgsub.scene.detail import Indices, Texture
 from rpca_bgsub.scene.light import GLARE
-from rpca_bgsub.scene.masks import Noise
+from rpca_bgsub.scene.noise import Noise
 from rpca_bgsub.scene.scale import Floats, Scale, blocks, shrink, stretch
 from rpca_bgsub.scene.shake import Landmarks, Motion, in_view, steadied
 from rpca_bgsub.scene.stays import Stays

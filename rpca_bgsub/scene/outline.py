@@ -138,7 +138,7 @@ def _add_specks(mask: Mask, frame: Frame, model: Model, view: View, sensitivity:
     values = rounded(model.tones.values(view.background, slice(plane, plane + 1))[0], model)
     change = cv2.absdiff(frame.planes[plane], full_plane(values, plane, model, view))
     floor = max(SPECK_FLOOR * level, SPECK_DEVIATIONS * 1.48 * float(np.median(change[::5, ::5])))
-    limit = np.maximum(SPECK_DEVIATIONS * level * np.sqrt(model.noise.variance[0]), floor)
+    limit = np.maximum(SPECK_DEVIATIONS * level * np.sqrt(model.noise.pixel[0]), floor)
     limit = scale.enlarge(rounded(shaken(limit / sensitivity, view.motion), model), plane)
     specks = cv2.bitwise_or(cv2.compare(change, limit, cv2.CMP_GT), mask)
     largest = 4 * SMALLEST_OBJECT * scale.step**2  # anything larger has had its verdict

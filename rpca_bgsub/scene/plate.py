@@ -22,7 +22,9 @@ LASTING_SHARE = 0.05  # of the best colour's support, for another to be consider
 WEAKER_OUTLINE = 0.8  # a colour replaces the plate's if it leaves this share of the outline
 NEW_EDGE_SHARE = 0.4  # of a region's edges; light and swaying leaves keep the old ones
 SMALLEST_REGION = 4  # cells; fewer have no outline to judge
-SOLID_SIDE = 3  # cells
+CALM = 0.08
+CALM_GAIN = 1.5
+WIDE = 15
 
 
 def distance(first: Floats, second: Floats) -> Floats:
@@ -32,14 +34,20 @@ def distance(first: Floats, second: Floats) -> Floats:
     )
 
 
+def colour_floor(luma: Floats) -> Floats:
+    """The tolerance of a cell without noise."""
+    return SAME_COLOUR + SAME_SHARE * np.abs(luma)
+
+
 def choose_plate(thumbnails: Floats) -> tuple[Floats, Floats]:
     """The empty scene, and for each cell the distance within which colours are the same."""
     count = len(thumbnails)
     change = distance(thumbnails[1:], thumbnails[:-1])
-    usual = blurred(np.sort(change, axis=0)[int(0.3 * (count - 1))], 3)
-    tolerance = np.maximum(
-        SAME_COLOUR + SAME_SHARE * np.abs(thumbnails[:, 0].mean(axis=0)), SAME_DEVIATIONS * usual
-    )
+    ordered = np.sort(change, axis=0)
+    calm, usual = (blurred(ordered[int(share * (count - 1))], 3) for share in (CALM, 0.3))
+    wide = cv2.medianBlur(np.minimum(4 * usual, 255).astype(np.uint8), WIDE) / np.float32(4)
+    usual = np.minimum(usual, np.maximum(1.5 * wide, CALM_GAIN * calm))
+    tolerance = np.maximum(colour_floor(thumbnails[:, 0].mean(axis=0)), SAME_DEVIATIONS * usual)
     around = np.concatenate([change[:1], np.maximum(change[1:], change[:-1]), change[-1:]])
     unrest = np.stack([blurred(cells, 5) for cells in np.minimum(around / tolerance, 2)])
     quiet = 1 / (1 + (unrest / RESTLESS) ** 2) + np.float32(0.02)
@@ -73,10 +81,10 @@ def covered_cells(thumbnails: Floats, plate: Floats, tolerance: Floats) -> Flags
     old = _slopes(plate)
     for cells, thumbnail in zip(covered, thumbnails, strict=True):
         if cells.any():
-            labels, reach = _regions(cells)
+            labels, reach = regions(cells)
             new = _slopes(thumbnail)
-            changed = _totals(reach, np.abs(new - old).sum(axis=0))
-            present = _totals(reach, (np.abs(new) + np.abs(old)).sum(axis=0))
+            changed = totals(reach, np.abs(new - old).sum(axis=0))
+            present = totals(reach, (np.abs(new) + np.abs(old)).sum(axis=0))
             cells[:] = _filled(cells & (changed > NEW_EDGE_SHARE * present)[labels])
     return covered
 
@@ -85,17 +93,6 @@ def trust(covered: Flags) -> Floats:
     """Each cell's weight in a fit: whole in the open, little beside an object, none under it."""
     beside = np.stack([grown(cells) for cells in covered])
     return np.array([1, 0.02, 1e-7], np.float32)[beside.view(np.uint8) + covered.view(np.uint8)]
-
-
-def solid_regions(covered: Flags) -> Flags:
-    """The covered regions that are thick somewhere; ripples and leaves make only thin ones."""
-    solid = np.zeros_like(covered)
-    for cells, out in zip(covered, solid, strict=True):
-        core = np.asarray(cv2.erode(cells.view(np.uint8), square(SOLID_SIDE)))
-        if core.any():
-            labels, _ = _regions(cells)
-            out[:] = (_totals(labels, core) > 0)[labels]
-    return solid
 
 
 def _pick(thumbnails: Floats, merit: Floats) -> Floats:
@@ -107,22 +104,22 @@ def _without_ghosts(plate: Floats, thumbnail: Floats, lasting: Flags, tolerance:
     differs = (distance(thumbnail, plate) > tolerance) & lasting
     if np.count_nonzero(differs) < SMALLEST_REGION:
         return plate
-    labels, reach = _regions(differs)
+    labels, reach = regions(differs)
     outline = reach * (cv2.erode(labels, square(3)) == 0)
     seams = np.maximum(_edges(thumbnail), _edges(np.where(reach > 0, thumbnail, plate)))
-    better = _totals(outline, seams) < WEAKER_OUTLINE * _totals(outline, _edges(plate))
+    better = totals(outline, seams) < WEAKER_OUTLINE * totals(outline, _edges(plate))
     better &= np.bincount(labels.ravel())[: len(better)] >= SMALLEST_REGION
     better[0] = False
     return np.where(better.take(labels, mode="clip"), thumbnail, plate)
 
 
-def _regions(cells: Flags) -> tuple[NDArray[Any], NDArray[Any]]:
+def regions(cells: Flags) -> tuple[NDArray[Any], NDArray[Any]]:
     """Connected regions' labels, and the same grown by one cell."""
     _, labels = cv2.connectedComponents(cells.view(np.uint8), ltype=cv2.CV_16U)
     return labels, cv2.dilate(labels, square(3))
 
 
-def _totals(labels: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
+def totals(labels: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
     return np.bincount(labels.ravel(), values.ravel())
 
 

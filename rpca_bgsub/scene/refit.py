@@ -7,14 +7,13 @@ import numpy as np
 
 from rpca_bgsub.compiled import kernel
 from rpca_bgsub.scene.light import GLARE
-from rpca_bgsub.scene.plate import solid_regions, trust
+from rpca_bgsub.scene.noise import NOISE_REACH
 from rpca_bgsub.scene.scale import Floats, Scale, blocks
 from rpca_bgsub.scene.stays import Stays
 from rpca_bgsub.scene.survey import Survey, inverse_normals
 from rpca_bgsub.scene.threads import Crew
 
 OUTLIER = 2.5  # mean errors; beyond it lie objects that are too small for the thumbnails
-NOISE_REACH = 4.0  # mean errors; larger ones add no more to the noise, as they may be objects
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ def refit(
     band_of_samples: Callable[[slice], Floats],
     scale: Scale,
     survey: Survey,
+    noise_weights: Floats,
     stays: Stays,
     crew: Crew,
 ) -> Fit:
@@ -40,8 +40,6 @@ def refit(
     )
     basis = blocks(fit.basis.reshape(-1, *scale.shape), cell)
     variance = blocks(fit.variance, cell)
-    # Leaves and ripples are covered cells too, but they are what the noise must measure.
-    noise_weights = trust(solid_regions(survey.covered)) + np.float32(1e-3) * survey.weights
 
     def fit_row(row: int) -> None:
         band = band_of_samples(slice(row * cell, (row + 1) * cell))

@@ -79,7 +79,7 @@ class _Scout:
         for frame in source.frames(self._wanted):
             first = frame.index if first is None else first
             self._keep(frame.index, frame.planes)
-            if len(self._span_starts) == 4:
+            while len(self._span_starts) >= 4:
                 last = self._span_starts[2] - 1
                 yield Window(self._in_order(), (first, last))
                 first = last + 1

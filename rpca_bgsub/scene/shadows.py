@@ -16,7 +16,7 @@ from rpca_bgsub.scene.light import GLARE
 from rpca_bgsub.scene.scale import Floats, square
 
 DEEPEST_SHADOW = 0.4  # share of the light that is left in it
-SHARP_EDGE = 0.2  # change of that share across two pixels; a penumbra is gentler
+SHARP_EDGE = 0.25  # change of that share across two pixels; a penumbra is gentler
 NEW_COLOUR = 6.0  # levels of chroma beyond what darkening explains,
 COLOUR_DEVIATIONS = 4.5  # and this many of its noise
 BRIGHTER = 8.0  # levels

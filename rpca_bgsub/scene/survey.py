@@ -23,6 +23,8 @@ class Survey:
     gain: Floats  # the light, relative to the plate's
     extra_gain: Floats  # the part of it that the courses leave unexplained
     even: Floats  # the thumbnails with the light's changes taken out
+    errors: Floats  # the thumbnails less their backgrounds
+    plate: Floats  # (3, rows, columns)
     tolerance: Floats  # (rows, columns)
     covered: Flags
     weights: Floats
@@ -55,7 +57,20 @@ def survey(thumbnails: Floats, options: SceneOptions) -> Survey:
         expected = (courses @ basis.reshape(len(basis), -1)).reshape(thumbnails.shape)
         extra_gain = _gains(thumbnails, expected)
     gain = light.gain_between(expected[:, 0], plate[0]) * extra_gain
-    return Survey(courses, spread, gain, extra_gain, even, tolerance, covered, weights, solution)
+    errors = thumbnails - light.relit(expected, extra_gain)
+    return Survey(
+        courses,
+        spread,
+        gain,
+        extra_gain,
+        even,
+        errors,
+        plate,
+        tolerance,
+        covered,
+        weights,
+        solution,
+    )
 
 
 def inverse_normals(courses: Floats, weights: Floats, spread: Floats) -> Floats:

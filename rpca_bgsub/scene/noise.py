@@ -1,0 +1,98 @@
+"""How much the background changes by itself, pixel by pixel and pooled over a few cells."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from rpca_bgsub.scene.plate import colour_floor, regions, totals, trust
+from rpca_bgsub.scene.scale import Flags, Floats, blurred, grown, shrink, square, stretch
+from rpca_bgsub.scene.survey import Survey
+
+NOISE_REACH = 4.0  # mean errors; larger ones add no more to the noise, as they may be objects
+RESTLESS = 2.0  # a cell's tolerance over the least one, where the background moves
+RESTLESS_SHARE = 0.4  # of a gust's cells
+SWAY = 9  # cells across which a gust may carry the plate's colours
+NOVEL_SHARE = 0.12  # of a region's cells; with more colours from elsewhere, it is an object
+GUST_REACH = 5  # cells; the next gust may go a little further than those that were sampled
+SOLID_SIDE = 3  # cells; ripples and leaves make only thinner regions
+SLIP = 0.06  # share of an edge's step; focus, heat and a trembling mount all shift it a little
+AROUND = 15  # working pixels over which the noise is widened for an object's core
+
+
+class Noise(NamedTuple):
+    """Variances, each for luma and for both chromas together."""
+
+    pixel: Floats  # (2, rows, columns)
+    core: Floats  # the same, widened and with the gusts
+    cell: Floats  # (2, cell rows, cell columns): the mean of `pixel`
+    pooled: Floats  # of a pooled residual, with the gusts
+
+
+class Clutter:
+    """Sorts the covered cells into objects, and the moving background that noise must include."""
+
+    def __init__(self, survey: Survey) -> None:
+        self._errors = survey.errors
+        self._gusts = _gusts(survey)
+        objects = _solid(survey.covered & ~self._gusts)
+        self.weights = trust(objects) + np.float32(1e-3) * survey.weights
+
+    def noise(self, plate: Floats, variance: Floats) -> Noise:
+        steps = np.stack([cv2.morphologyEx(part, cv2.MORPH_GRADIENT, square(3)) for part in plate])
+        slip = _squares(SLIP * steps[None])[0]
+        cell = variance.shape[1] // self._gusts.shape[1]
+        # Gusts are rare and huge, so they are the one part that is measured without a cap.
+        gust = (_squares(self._errors) * self._gusts[:, None]).mean(axis=0)
+        gust = np.stack([cv2.dilate(blurred(part, 3), square(GUST_REACH)) for part in gust])
+        squares = _squares(np.stack([pool(errors) for errors in self._errors]))
+        shares = self.weights / self.weights.sum(axis=0)
+        cap = (NOISE_REACH * np.einsum("tcyx,tyx->cyx", np.sqrt(squares), shares)) ** 2
+        pooled = np.einsum("tcyx,tyx->cyx", np.minimum(squares, cap), shares)
+        return Noise(
+            variance,
+            _widened(variance, AROUND) + slip + np.stack([stretch(part, cell) for part in gust]),
+            shrink(variance, cell),
+            _widened(pooled, 5) + gust,
+        )
+
+
+def pool(errors: Floats) -> Floats:
+    """Average a thumbnail's errors over neighbouring cells; grain and fine ripples cancel."""
+    return np.stack([cv2.GaussianBlur(channel, (3, 3), 0) for channel in errors])
+
+
+def _squares(errors: Floats) -> Floats:
+    squares = errors**2
+    squares[:, 1] += squares[:, 2]
+    return squares[:, :2]
+
+
+def _widened(variance: Floats, side: int) -> Floats:
+    return np.stack([np.maximum(part, blurred(part, side)) for part in variance])
+
+
+def _gusts(survey: Survey) -> Flags:
+    """Covered regions in a restless part of the scene that only rearrange the colours there."""
+    gusts = np.zeros_like(survey.covered)
+    restless = grown(survey.tolerance > RESTLESS * colour_floor(survey.plate[0]))
+    low = np.stack([cv2.erode(channel, square(SWAY)) for channel in survey.plate])
+    high = np.stack([cv2.dilate(channel, square(SWAY)) for channel in survey.plate])
+    for cells, thumbnail, out in zip(survey.covered, survey.even, gusts, strict=True):
+        if (cells & restless).any():
+            labels, _ = regions(cells)
+            beyond = np.abs(thumbnail - np.clip(thumbnail, low, high)).sum(axis=0)
+            area = totals(labels, cells)
+            familiar = totals(labels, beyond > survey.tolerance / 2) < NOVEL_SHARE * area
+            out[:] = (familiar & (totals(labels, restless) > RESTLESS_SHARE * area))[labels]
+    return gusts
+
+
+def _solid(covered: Flags) -> Flags:
+    solid = np.zeros_like(covered)
+    for cells, out in zip(covered, solid, strict=True):
+        core = np.asarray(cv2.erode(cells.view(np.uint8), square(SOLID_SIDE)))
+        if core.any():
+            labels, _ = regions(cells)
+            out[:] = (totals(labels, core) > 0)[labels]
+    return solid
