@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rpca_bgsub.compiled import kernel
+from rpca_bgsub.scene.light import quantile
 from rpca_bgsub.scene.noise import Noise, pool
 from rpca_bgsub.scene.scale import Floats, shrink, square, stretch
 
@@ -35,8 +36,8 @@ class Evidence(NamedTuple):
 
 
 def weigh(picture: Floats, background: Floats, noise: Noise, sensitivity: float) -> Evidence:
-    dials = np.float32(_excess_noise(picture, background, noise.pixel)), np.float32(sensitivity)
     outline, core, contrast, votes = np.empty((4, *picture.shape[1:]), np.uint8)
+    dials = np.float32(_excess_noise(picture, background, noise.pixel)), np.float32(sensitivity)
     _weigh_pixels(picture, background, noise, *dials, outline, core, contrast)
     _without_halos(outline, contrast, cv2.dilate(contrast, square(HALO_REACH)), votes)
 
@@ -44,26 +45,22 @@ def weigh(picture: Floats, background: Floats, noise: Noise, sensitivity: float)
     cell = picture.shape[1] // noise.cell.shape[1]
     small = shrink(background, cell)
     errors = pool(shrink(picture, cell) - small)
-    pooled, unpooled, size = np.empty((3, *small.shape[1:]), np.float32)
-    _weigh_cells(errors, small[0], noise, *dials, pooled, unpooled, size)
-    if pooled.max() > 1:
-        halfway = 2 * size / (cv2.dilate(size, square(5)) + np.float32(1e-3))
-        needed = cv2.dilate(unpooled, square(5)) < PLAINLY_SEEN
-        np.maximum(votes, _enlarged(np.minimum(pooled, halfway) * needed, cell), out=votes)
-        np.maximum(core, _enlarged(pooled, cell), out=core)
+    pooled = np.zeros((2, *small.shape[1:]), np.uint8)
+    if _weigh_cells(errors, small[0], noise, *dials, pooled):
+        cv2.max(votes, stretch(pooled[0], cell), votes)
+        cv2.max(core, stretch(pooled[1], cell), core)
     return Evidence(outline, votes, core)
 
 
-def _enlarged(thresholds: Floats, cell: int) -> NDArray[Any]:
-    return stretch(cv2.convertScaleAbs(thresholds, alpha=UNIT), cell)
-
-
+@kernel
 def _excess_noise(picture: Floats, background: Floats, variance: Floats) -> float:
     """This frame's variance over the usual: a keyframe or a rise in gain adds to it."""
-    some = np.s_[0, ::7, ::7]
-    ratios = ((picture[some] - background[some]) ** 2 / (variance[some] + 1)).ravel()
-    rank = len(ratios) // 3
-    return min(max(1, float(np.partition(ratios, rank)[rank]) / USUAL_THIRD), MOST_EXCESS)
+    seen, expected, usual = picture[0].ravel(), background[0].ravel(), variance[0].ravel()
+    stride = len(seen) // 1000 | 1
+    ratios = np.empty(len(seen) // stride, np.float32)
+    for i in range(len(ratios)):
+        ratios[i] = (seen[i * stride] - expected[i * stride]) ** 2 / (usual[i * stride] + 1)
+    return min(max(1.0, quantile(ratios, 1 / 3) / USUAL_THIRD), MOST_EXCESS)
 
 
 @kernel
@@ -124,20 +121,36 @@ def _weigh_cells(
     noise: Noise,
     excess: np.float32,
     sensitivity: np.float32,
-    pooled: Floats,
-    unpooled: Floats,
-    size: Floats,
-) -> None:
+    out: Bytes,
+) -> bool:
+    """Pooled votes and core evidence, where there are any; say whether there are."""
     low, high = np.float32(OUTLINE_DEVIATIONS**2), np.float32(POOLED_DEVIATIONS**2) * excess
     own, wide = noise.cell, noise.pooled
-    for y in range(lit.shape[0]):
-        for x in range(lit.shape[1]):
+    rows, columns = lit.shape
+    pooled, unpooled = np.empty((rows, columns), np.float32), np.empty((rows, columns), np.float32)
+    size = np.empty((rows, columns), np.float32)
+    for y in range(rows):
+        for x in range(columns):
             luma, chroma = errors[0, y, x] ** 2, errors[1, y, x] ** 2 + errors[2, y, x] ** 2
             change = luma, chroma, lit[y, x]
-            size[y, x] = np.sqrt(luma + chroma + chroma)
+            size[y, x] = luma + chroma + chroma
             unpooled[y, x] = _thresholds(*change, low * own[0, y, x], low * own[1, y, x])
             pooled[y, x] = _thresholds(*change, high * wide[0, y, x], high * wide[1, y, x])
-            pooled[y, x] *= sensitivity
+    found = False
+    for y in range(rows):
+        for x in range(columns):
+            strength = pooled[y, x] * sensitivity
+            if strength > 0.4:
+                largest = plainest = np.float32(0)
+                for near_y in range(max(y - 2, 0), min(y + 3, rows)):
+                    for near_x in range(max(x - 2, 0), min(x + 3, columns)):
+                        largest = max(largest, size[near_y, near_x])
+                        plainest = max(plainest, unpooled[near_y, near_x])
+                if plainest < PLAINLY_SEEN:  # the outline then lies at half the object's contrast
+                    out[0, y, x] = UNIT * min(strength, 2 * np.sqrt(size[y, x] / largest))
+                out[1, y, x] = min(UNIT * strength, 255)
+                found |= strength > 1
+    return found
 
 
 @kernel

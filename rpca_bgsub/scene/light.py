@@ -13,8 +13,9 @@ FAINTEST_COURSE = 0.4  # levels, root mean square; fainter ones cost time and ch
 # Light spreads over the picture and a missed object does not: median over root mean square.
 LEAST_SPREAD = 0.25
 COURSE_TOLERANCE = 1e-3  # the refit supplies the last digits
-GAIN_STEP = 0.1  # a jump in log brightness above this is an object's edge, not a change of light
-GAIN_REACHES = (4, 6, 8, 10, 12, 12)  # each pass smooths over the grid's width divided by this
+REWEIGHTINGS = 3
+OPEN_SHARE = 0.4  # of the picture; at least this much is taken to show the background
+PLATE_RIDGE = 2000  # draws the plate's own gain to one about as faintly as the courses to zero
 
 
 def time_courses(
@@ -53,98 +54,75 @@ def relit(picture: Floats, gain: Floats) -> Floats:
     return lit
 
 
-def smooth_gain(luma: Floats, expected: Floats) -> Floats:
-    """The gain that takes `expected` to `luma`, following slopes and stopping at steps.
-
-    It starts from the commonest ratio and grows outwards, so an object of any size is left out.
-    """
-    ratio = np.log(gain_between(luma, expected))
-    ordered = np.sort(ratio, axis=None)
-    third = len(ordered) // 3
-    widths = ordered[third:] - ordered[:-third]
-    densest = widths.argmin()
-    field = np.full_like(ratio, ordered[densest + third // 2])
-    _grow_field(ratio, np.float32(max(GAIN_STEP, 3 * widths[densest])), field)
-    return np.exp(field)
-
-
-@kernel
-def _grow_field(ratio: Floats, step: np.float32, field: Floats) -> None:
-    rows, columns = ratio.shape
-    smooth = np.empty_like(ratio)
-    for y in range(rows):
-        for x in range(columns):
-            across = ratio[y, min(x + 1, columns - 1)] - ratio[y, max(x - 1, 0)]
-            down = ratio[min(y + 1, rows - 1), x] - ratio[max(y - 1, 0), x]
-            smooth[y, x] = 1 / (1 + 4 * (across**2 + down**2) / step**2)
-    pull, weight, scratch = np.empty_like(ratio), np.empty_like(ratio), np.empty_like(ratio)
-    for divisor in GAIN_REACHES:
-        radius = max(1, max(rows, columns) // divisor)
-        for y in range(rows):
-            for x in range(columns):
-                miss = ratio[y, x] - field[y, x]
-                trust = max(np.float32(1) - (miss / step) ** 2, np.float32(0))
-                weight[y, x] = trust * trust * smooth[y, x]
-                pull[y, x] = weight[y, x] * miss
-        _box_mean(pull, radius, scratch)
-        _box_mean(weight, radius, scratch)
-        for y in range(rows):
-            for x in range(columns):
-                pull[y, x] /= weight[y, x] + np.float32(0.05)
-        _box_mean(pull, radius, scratch)
-        for y in range(rows):
-            for x in range(columns):
-                field[y, x] += pull[y, x]
-
-
-@kernel
-def _box_mean(image: Floats, radius: int, scratch: Floats) -> None:
-    """Replace each value by the mean of those within `radius` of it."""
-    rows, columns = image.shape
-    _means_down(image, radius, scratch.reshape(columns, rows))
-    _means_down(scratch.reshape(columns, rows), radius, image)
-
-
-@kernel
-def _means_down(image: Floats, radius: int, transposed: Floats) -> None:
-    rows, columns = image.shape
-    total = np.zeros(columns, np.float32)
-    for y in range(-radius, rows):
-        if y + radius < rows:
-            for x in range(columns):
-                total[x] += image[y + radius, x]
-        if y > radius:
-            for x in range(columns):
-                total[x] -= image[y - radius - 1, x]
-        if y >= 0:
-            share = np.float32(1 / (min(y + radius, rows - 1) - max(y - radius, 0) + 1))
-            for x in range(columns):
-                transposed[x, y] = total[x] * share
-
-
 def frame_light(grid: Floats, basis: Floats, guesses: Floats) -> Floats:
-    """The coefficients of `basis` that best explain a frame's light grid, objects aside."""
-    flat, target = basis.reshape(len(basis), -1), grid.ravel()
-    misses = [_misses(target - guess @ flat) for guess in guesses]
-    best = int(np.argmin([scale for _, scale in misses]))
-    coefficients, (miss, scale) = guesses[best], misses[best]
-    # The ridge draws every course to zero and the plate's own gain to one, but only faintly.
-    ridge, rest = np.eye(len(basis)), np.zeros(len(basis))
-    ridge[0, 0], rest[0] = 2000, 2000
-    for remaining in range(3, -1, -1):
-        weighted = (flat.reshape(len(basis), 3, -1) / (1 + (miss / scale) ** 2) ** 2).reshape(
-            flat.shape
-        )
-        normal = weighted @ flat.T + scale**2 * ridge
-        coefficients = np.linalg.solve(normal, weighted @ target + scale**2 * rest)
-        coefficients = coefficients.astype(np.float32)
-        if remaining:
-            miss, scale = _misses(target - coefficients @ flat)
+    """The coefficients of `basis` that best explain a frame's light grid, objects aside.
+
+    Reweighted least squares, from the better of the `guesses`.
+    """
+    coefficients = np.empty(len(basis), np.float32)
+    _fit_light(grid.reshape(3, -1), basis.reshape(len(basis), 3, -1), guesses, coefficients)
     return coefficients
 
 
-def _misses(residual: Floats) -> tuple[Floats, float]:
-    """Each point's error, and the error up to which a point still counts as background."""
-    miss = np.abs(residual).reshape(3, -1).sum(axis=0)
-    rank = len(miss) * 2 // 5
-    return miss, 2.5 * float(np.partition(miss, rank)[rank]) + 0.5
+@kernel
+def _fit_light(target: Floats, basis: Floats, guesses: Floats, found: Floats) -> None:
+    size, _, points = basis.shape
+    weights = np.empty(points, np.float32)
+    least = np.inf
+    for guess in range(len(guesses)):
+        scale = _weigh_points(target, basis, guesses[guess], weights)
+        if scale < least:
+            least = scale
+            for k in range(size):
+                found[k] = guesses[guess, k]
+    system = np.empty((size, size + 1), np.float64)
+    for _ in range(REWEIGHTINGS):
+        ridge = _weigh_points(target, basis, found, weights) ** 2
+        for j in range(size):
+            for k in range(j, size + 1):
+                other, total = basis[k] if k < size else target, np.float32(0)
+                for channel in range(3):
+                    for i in range(points):
+                        total += weights[i] * basis[j, channel, i] * other[channel, i]
+                system[j, k] = total
+            system[j, j] += ridge * (1 if j else PLATE_RIDGE)
+        system[0, size] += ridge * PLATE_RIDGE
+        for j in range(size):  # Gaussian elimination on the upper triangle
+            for row in range(j + 1, size):
+                for k in range(row, size + 1):
+                    system[row, k] -= system[j, row] / system[j, j] * system[j, k]
+        for j in range(size - 1, -1, -1):
+            for k in range(j + 1, size):
+                system[j, size] -= system[j, k] * found[k]
+            found[j] = system[j, size] / system[j, j]
+
+
+@kernel
+def _weigh_points(target: Floats, basis: Floats, coefficients: Floats, weights: Floats) -> float:
+    """Weigh each point by how well it fits; return the error up to which it still counts."""
+    miss = np.empty(len(weights), np.float32)
+    for channel in range(3):
+        for i in range(len(miss)):
+            miss[i] = target[channel, i]
+        for k in range(len(basis)):
+            for i in range(len(miss)):
+                miss[i] -= coefficients[k] * basis[k, channel, i]
+        for i in range(len(miss)):
+            weights[i] = abs(miss[i]) + (weights[i] if channel else np.float32(0))
+    scale = np.float32(2.5 * quantile(weights, OPEN_SHARE) + 0.5)
+    for i in range(len(miss)):
+        weights[i] = np.float32(1) / (np.float32(1) + (weights[i] / scale) ** 2) ** 2
+    return float(scale)
+
+
+@kernel
+def quantile(values: Floats, share: float) -> float:
+    """To 1%, for values between 0.01 and 1,000. Counting is far quicker than sorting."""
+    low, high = 0.01, 1000.0
+    for _ in range(10):
+        middle = np.float32((low * high) ** 0.5)
+        below = 0
+        for i in range(len(values)):
+            below += values[i] < middle
+        low, high = (float(middle), high) if below < share * len(values) else (low, float(middle))
+    return high

@@ -8,6 +8,7 @@ from rpca_bgsub.compiled import kernel
 from rpca_bgsub.frames import Frame
 from rpca_bgsub.scene import light
 from rpca_bgsub.scene.detail import Indices, Texture
+from rpca_bgsub.scene.gain import smooth_gain
 from rpca_bgsub.scene.light import GLARE
 from rpca_bgsub.scene.noise import Noise
 from rpca_bgsub.scene.scale import Floats, Scale, blocks, shrink, stretch
@@ -22,6 +23,7 @@ class View:
 
     picture: Floats
     background: Floats
+    light: Floats  # the empty scene on the light grid
     motion: Motion | None
     entries: Indices  # for each cell, which block of the texture shows
     gain: Floats  # for each cell, its light relative to the plate's
@@ -52,9 +54,10 @@ class Model:
         after = int(np.searchsorted(self.sample_frames, frame.index))
         guesses = self.sample_light[max(0, after - 1) : after + 1]
         coefficients = light.frame_light(grid, self.grid_basis, guesses)
-        expected = np.einsum("k,kyx->yx", coefficients, self.grid_basis[:, 0])
-        extra_gain = light.smooth_gain(grid[0], expected)
-        gain = stretch(light.gain_between(expected, self.grid_basis[0, 0]) * extra_gain, 2)
+        expected = np.einsum("k,kcyx->cyx", coefficients, self.grid_basis)
+        extra_gain = smooth_gain(grid[0], expected[0])
+        expected = light.relit(expected, extra_gain)
+        gain = stretch(light.gain_between(expected[0], self.grid_basis[0, 0]), 2)
 
         background = np.empty_like(picture)
         extra_gain = stretch(extra_gain, 2 * cell)
@@ -62,7 +65,7 @@ class Model:
         entries = self._settle(frame.index, picture, coefficients, extra_gain, background)
         if motion is not None:
             np.copyto(picture, background, where=~in_view(self.scale.shape, motion))
-        return View(picture, background, motion, entries, gain)
+        return View(picture, background, expected, motion, entries, gain)
 
     def _settle(
         self, index: int, picture: Floats, coefficients: Floats, gain: Floats, background: Floats

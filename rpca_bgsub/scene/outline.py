@@ -11,7 +11,8 @@ from rpca_bgsub.frames import Frame, Mask, Plane
 from rpca_bgsub.scene.detail import Indices
 from rpca_bgsub.scene.model import Model, View
 from rpca_bgsub.scene.painting import full_plane, rounded
-from rpca_bgsub.scene.scale import Floats, square
+from rpca_bgsub.scene.regions import sift
+from rpca_bgsub.scene.scale import Floats
 from rpca_bgsub.scene.shake import shaken
 
 SMALLEST_OBJECT = 6  # working pixels; the default `--min-area`
@@ -30,7 +31,7 @@ def full_mask(
     if view.motion is not None:
         working = np.asarray(cv2.threshold(working, 127, 255, cv2.THRESH_BINARY)[1])
     if min_area is None:
-        _drop_smaller(working, SMALLEST_OBJECT)
+        sift(working, working, least=255 * SMALLEST_OBJECT)
     if step == 1:
         mask = np.ascontiguousarray(working[: layout.height, : layout.width])
     else:
@@ -38,7 +39,7 @@ def full_mask(
     if min_area is not None:
         if min_area < SMALLEST_OBJECT * step**2:
             _add_specks(mask, frame, model, view, sensitivity)
-        _drop_smaller(mask, min_area)
+        sift(mask, mask, least=255 * min_area)
     return mask
 
 
@@ -46,36 +47,20 @@ def _luminous_plane(model: Model) -> int:
     return 1 if model.scale.layout.model == "rgb" else 0
 
 
-def _regions(mask: Mask) -> list[tuple[NDArray[Any], float]]:
-    """Each region's outline, and the pixels within it by Pick's theorem."""
-    outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    return [(o, cv2.contourArea(o) + len(o) / 2 + 1 if len(o) > 1 else 1) for o in outlines]
-
-
-def _drop_smaller(mask: Mask, area: int) -> None:
-    small = [outline for outline, size in _regions(mask) if size < area]
-    cv2.drawContours(mask, small, -1, (0,), cv2.FILLED)
-
-
 def _enlarged(working: Mask, frame: Frame, model: Model, view: View) -> Mask:
     plane, layout = _luminous_plane(model), model.scale.layout
     mask = np.zeros((layout.height, layout.width), np.uint8)
     if not cv2.hasNonZero(working):
         return mask
-    seen, background = (
-        model.tones.values(picture, slice(plane, plane + 1))[0]
-        for picture in (view.picture, view.background)
-    )
     # A shaken frame does not line up with the texture, so the enlarged mask alone decides.
     trusted = model.tones.level * CLEAR_CONTRAST if view.motion is None else np.inf
     texture = model.textures[plane]
     _place_edges(
+        cv2.blur(working, (3, 3)),
         working,
-        cv2.dilate(working, square(3)),
-        cv2.dilate(cv2.absdiff(seen, background), square(3)),
-        np.ascontiguousarray(frame.planes[plane]),
-        background,
+        (view.picture, view.background, model.tones.backward[plane]),
         (texture.blocks, view.entries, view.gain * texture.unit),
+        _read_only(frame.planes[plane]),
         model.scale.step,
         trusted,
         mask,
@@ -83,53 +68,80 @@ def _enlarged(working: Mask, frame: Frame, model: Model, view: View) -> Mask:
     return mask
 
 
+def _read_only(plane: Plane) -> Plane:
+    """Planes come in several kinds, and each kind would be compiled for."""
+    view = np.ascontiguousarray(plane).view()
+    view.flags.writeable = False
+    return view
+
+
 @kernel
 def _place_edges(
+    around: NDArray[Any],
     working: Mask,
-    near: NDArray[Any],
-    contrast: NDArray[Any],
-    plane: Plane,
-    background: Floats,
+    small: tuple[Floats, Floats, Floats],
     texture: tuple[NDArray[np.int16], Indices, Floats],
+    plane: Plane,
     step: int,
     trusted: float,
     mask: Mask,
 ) -> None:
     """Enlarge the mask; along its edge, let each full-size pixel's own change move it."""
+    f, u = np.float32, np.uint64
+    picture, background, to_values = small
     blocks, entries, gain = texture
     cell = blocks.shape[1] // step
     rows, columns = working.shape
+    near = np.empty((2, 3, 3), f)  # the mask and the background around a working pixel
     for row in range(rows):
+        top, bottom = row * step, min((row + 1) * step, mask.shape[0])
         for column in range(columns):
-            if not near[row, column]:
+            if not around[row, column]:
                 continue
-            cell_row, cell_column = row // cell, column // cell
-            block, lit = blocks[entries[cell_row, cell_column]], gain[cell_row, cell_column]
-            size = contrast[row, column] + 1e-3
-            weight = EDGE_WEIGHT * min(size / trusted, 1)
-            for y in range(row * step, min((row + 1) * step, mask.shape[0])):
-                down = (y + 0.5) / step - row - 0.5
-                other_row = min(max(row + (1 if down > 0 else -1), 0), rows - 1)
-                for x in range(column * step, min((column + 1) * step, mask.shape[1])):
-                    across = (x + 0.5) / step - column - 0.5
-                    other_column = min(max(column + (1 if across > 0 else -1), 0), columns - 1)
-                    corners = row, other_row, column, other_column, abs(down), abs(across)
-                    inside = _blend(working, *corners) / 255
-                    if 0.001 < inside < 0.999:
-                        fine = block[y - cell_row * cell * step, x - cell_column * cell * step]
-                        change = abs(plane[y, x] - _blend(background, *corners) - lit * fine)
-                        inside += weight * (min(change / size, 1) - EDGE_LEVEL)
-                    if inside > 0.5:
-                        mask[y, x] = 255
+            left, right = column * step, min((column + 1) * step, mask.shape[1])
+            if around[row, column] == 255:
+                for y in range(top, bottom):
+                    for x in range(left, right):
+                        mask[u(y), u(x)] = 255
+                continue
+            contrast = f(1e-3)
+            for i in range(3):
+                for j in range(3):
+                    y, x = (
+                        min(max(row + i - 1, 0), rows - 1),
+                        min(max(column + j - 1, 0), columns - 1),
+                    )
+                    value, change = to_values[3], f(0)
+                    for channel in range(3):
+                        behind = background[channel, u(y), u(x)]
+                        value += to_values[channel] * behind
+                        change += to_values[channel] * (picture[channel, u(y), u(x)] - behind)
+                    near[0, i, j], near[1, i, j] = working[u(y), u(x)] > 0, value
+                    contrast = max(contrast, abs(change))
+            weight = f(EDGE_WEIGHT * min(contrast / trusted, 1))
+            entry, lit = entries[row // cell, column // cell], gain[row // cell, column // cell]
+            block_top, block_left = row // cell * cell * step, column // cell * cell * step
+            for y in range(top, bottom):
+                down = (f(y - top) + f(0.5)) / f(step) + f(0.5)
+                for x in range(left, right):
+                    across = (f(x - left) + f(0.5)) / f(step) + f(0.5)
+                    inside = _blend(near, 0, down, across)
+                    if f(0.001) < inside < f(0.999):
+                        fine = lit * f(blocks[entry, u(y - block_top), u(x - block_left)])
+                        change = abs(f(plane[u(y), u(x)]) - _blend(near, 1, down, across) - fine)
+                        inside += weight * (min(change / contrast, f(1)) - f(EDGE_LEVEL))
+                    mask[u(y), u(x)] = 255 * (inside > f(0.5))
 
 
 @kernel
-def _blend(
-    image: NDArray[Any], y0: int, y1: int, x0: int, x1: int, down: float, across: float
-) -> float:
-    upper = (1 - across) * image[y0, x0] + across * image[y0, x1]
-    lower = (1 - across) * image[y1, x0] + across * image[y1, x1]
-    return (1 - down) * upper + down * lower  # type: ignore[no-any-return]
+def _blend(images: Floats, image: int, y: np.float32, x: np.float32) -> np.float32:
+    i, j = np.uint8(y), np.uint8(x)
+    down, across = y - np.float32(i), x - np.float32(j)
+    upper = images[image, i, j] + across * (images[image, i, j + 1] - images[image, i, j])
+    lower = images[image, i + 1, j] + across * (
+        images[image, i + 1, j + 1] - images[image, i + 1, j]
+    )
+    return np.float32(upper + down * (lower - upper))
 
 
 def _add_specks(mask: Mask, frame: Frame, model: Model, view: View, sensitivity: float) -> None:
@@ -140,7 +152,7 @@ def _add_specks(mask: Mask, frame: Frame, model: Model, view: View, sensitivity:
     floor = max(SPECK_FLOOR * level, SPECK_DEVIATIONS * 1.48 * float(np.median(change[::5, ::5])))
     limit = np.maximum(SPECK_DEVIATIONS * level * np.sqrt(model.noise.pixel[0]), floor)
     limit = scale.enlarge(rounded(shaken(limit / sensitivity, view.motion), model), plane)
-    specks = cv2.bitwise_or(cv2.compare(change, limit, cv2.CMP_GT), mask)
-    largest = 4 * SMALLEST_OBJECT * scale.step**2  # anything larger has had its verdict
-    small = [outline for outline, size in _regions(np.asarray(specks)) if size <= largest]
-    cv2.drawContours(mask, small, -1, (255,), cv2.FILLED)
+    changed = mask | np.asarray(cv2.compare(change, limit, cv2.CMP_GT))
+    judged = changed.copy()  # regions that the working size could see have had their verdict
+    sift(judged, judged, least=255 * 4 * SMALLEST_OBJECT * scale.step**2)
+    mask |= changed ^ judged

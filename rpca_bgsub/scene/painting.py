@@ -10,8 +10,8 @@ from rpca_bgsub.scene.shake import shaken, zoomed
 
 # All in the clip's own values. A background that flickers by one would cost most of its bytes.
 STICKINESS = 0.75  # a pixel is redrawn when it is this far off
-CLOSE_ON_AVERAGE = 0.45  # the last picture is shown again if it is this close on average,
-CLOSE_EVERYWHERE = 2.5  # and this close in every pixel
+CLOSE_ON_AVERAGE = 0.5  # the last picture is shown again if the light grid is this close,
+CLOSE_EVERYWHERE = 5.0  # and this close at every point
 
 
 class Painter:
@@ -20,18 +20,31 @@ class Painter:
     def __init__(self) -> None:
         self._shown: Reduced | None = None
         self._planes: Planes = ()
-        self._still = False
+        self._last: tuple[Model, View] | None = None
 
-    def paint(self, model: Model, view: View, values: Floats) -> Planes:
-        """`values` is the view's background in the clip's own values."""
-        if self._shown is None:
-            self._shown = rounded(values, model)
-        flat = values.ravel(), self._shown.ravel(), np.float32(model.tones.brightest)
-        if not (self._still and view.motion is None and _is_close(*flat)):
-            _follow(*flat)
+    def paint(self, model: Model, view: View) -> Planes:
+        if not self._still_fits(model, view):
+            values = model.tones.values(view.background)
+            if self._shown is None:
+                self._shown = rounded(values, model)
+            _follow(values.ravel(), self._shown.ravel(), np.float32(model.tones.brightest))
             self._planes = tuple(full_plane(w, p, model, view) for p, w in enumerate(self._shown))
-            self._still = view.motion is None
+            self._last = model, view
         return self._planes
+
+    def _still_fits(self, model: Model, view: View) -> bool:
+        if self._last is None or self._last[0] is not model:
+            return False
+        last = self._last[1]
+        if view.motion is not None or last.motion is not None:
+            return False
+        change = np.abs(view.light - last.light) * model.tones.level
+        close = (
+            change.mean(axis=(1, 2)).max() < CLOSE_ON_AVERAGE and change.max() < CLOSE_EVERYWHERE
+        )
+        return close and (
+            view.entries is last.entries or np.array_equal(view.entries, last.entries)
+        )
 
 
 def rounded(values: Floats, model: Model) -> Reduced:
@@ -43,16 +56,6 @@ def full_plane(working: Plane, plane: int, model: Model, view: View) -> Plane:
     if model.textures:
         full = model.textures[plane].onto(full, view.entries, view.gain, model.tones.brightest)
     return shaken(full, zoomed(view.motion, model.scale.zoom(plane)))
-
-
-@kernel
-def _is_close(values: Floats, shown: Plane, brightest: np.float32) -> bool:
-    total, far = np.float32(0), np.int32(0)
-    for i in range(len(values)):
-        miss = abs(min(max(values[i], np.float32(0)), brightest) - np.float32(shown[i]))
-        total += miss
-        far |= np.int32(miss > np.float32(CLOSE_EVERYWHERE))
-    return bool(far == 0 and total < CLOSE_ON_AVERAGE * len(values))
 
 
 @kernel

@@ -12,7 +12,7 @@ from rpca_bgsub.scene.options import SceneOptions
 from rpca_bgsub.scene.outline import full_mask
 from rpca_bgsub.scene.painting import Painter
 from rpca_bgsub.scene.plan import Plan
-from rpca_bgsub.scene.scale import Floats, Scale
+from rpca_bgsub.scene.scale import Scale
 from rpca_bgsub.scene.scout import windows
 from rpca_bgsub.scene.threads import Crew
 
@@ -30,20 +30,14 @@ def separate_refined(
     scale = Scale.of(source.layout)
     plan = Plan.of(scale, memory, threads)
 
-    def separate(job: tuple[Model, Frame]) -> tuple[Frame, Mask, Model, View, Floats | None]:
+    def separate(job: tuple[Model, Frame]) -> tuple[Frame, Mask, Model, View]:
         model, frame = job
         view = model.view(frame)
         mask = find_mask(view.picture, view.background, model.noise, options.sensitivity)
         mask = full_mask(mask, frame, model, view, options.min_area, options.sensitivity)
         if options.roi is not None:
             mask *= options.roi
-        return (
-            frame,
-            mask,
-            model,
-            view,
-            model.tones.values(view.background) if backgrounds else None,
-        )
+        return frame, mask, model, view
 
     with Crew(min(threads, plan.batches)) as crew:
         scouted = windows(_Stoppable(source, crew), scale, options.hold, plan.capacity)
@@ -53,8 +47,8 @@ def separate_refined(
         jobs = _with_models(batches, chunks, on_chunk)
         painter = Painter()
         for done in crew.stream(lambda batch: [*map(separate, batch)], jobs, plan.batches):
-            for frame, mask, model, view, values in done:
-                background = None if values is None else painter.paint(model, view, values)
+            for frame, mask, model, view in done:
+                background = painter.paint(model, view) if backgrounds else None
                 yield Separation(frame, mask, background)
 
 

@@ -4,19 +4,21 @@ Every clip is brought to about the same working size, so that one set of default
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from rpca_bgsub.compiled import kernel
 from rpca_bgsub.frames import PixelLayout, Plane, Planes
 
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 Reduced = NDArray[Any]  # (planes, rows, columns) at working size, still in the clip's own values
 
-MOST_WORKING_PIXELS = 240_000  # 640x360 passes as it is; 1080p becomes 480x270
+MOST_WORKING_PIXELS = 150_000  # 1080p becomes 480x270, 720p 320x180, and 640x480 320x240
 MOST_CELLS = 10_000  # a thumbnail then is 60 to 130 cells wide
 FEWEST_CELLS_ACROSS = 4  # of the shorter side, so that every neighbourhood exists
 
@@ -71,10 +73,10 @@ class Scale:
 def shrink(picture: Floats, factor: int) -> Floats:
     """Means over squares, for an array whose last two sides are multiples of `factor`."""
     *stack, rows, columns = picture.shape
-    flat: Any = picture.reshape(-1, columns)
-    for _ in range(factor.bit_length() - 1):
-        flat = cv2.resize(flat, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return np.asarray(flat).reshape(*stack, rows // factor, columns // factor)
+    small = np.empty((*stack, rows // factor, columns // factor), np.float32)
+    flat = np.ascontiguousarray(picture).reshape(-1, columns)
+    _block_means(flat, factor, small.reshape(-1, columns // factor))
+    return small
 
 
 def stretch(image: NDArray[Any], factor: int) -> Floats:
@@ -87,6 +89,7 @@ def blocks(picture: NDArray[Any], cell: int) -> NDArray[Any]:
     return picture.reshape(planes, rows // cell, cell, -1, cell).transpose(1, 3, 0, 2, 4)
 
 
+@cache
 def square(side: int) -> NDArray[np.uint8]:
     return np.ones((side, side), np.uint8)
 
@@ -97,6 +100,24 @@ def blurred(image: NDArray[Any], side: int) -> Floats:
 
 def grown(flags: Flags, side: int = 3) -> Flags:
     return np.asarray(cv2.dilate(flags.view(np.uint8), square(side))).view(np.bool_)
+
+
+@kernel
+def _block_means(image: Floats, factor: int, out: Floats) -> None:
+    total = np.empty(image.shape[1], np.float32)
+    for row in range(len(out)):
+        for x in range(len(total)):
+            total[x] = 0
+        for y in range(row * factor, (row + 1) * factor):
+            for x in range(len(total)):
+                total[x] += image[y, x]
+        width = len(total)
+        while width > out.shape[1]:
+            width //= 2
+            for x in range(np.uint64(width)):
+                total[x] = total[x + x] + total[x + x + np.uint64(1)]
+        for x in range(width):
+            out[row, x] = total[x] / np.float32(factor * factor)
 
 
 def _divisor(pixels: int, most: int) -> int:

@@ -4,15 +4,13 @@ A shadow darkens moderately, keeps the ground's colour and has soft edges. So do
 they lie between pixels that are surely the object's, and a shadow has such pixels on one side only.
 """
 
-from typing import Any
-
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from rpca_bgsub.compiled import kernel
 from rpca_bgsub.frames import Mask
 from rpca_bgsub.scene.light import GLARE
+from rpca_bgsub.scene.regions import sift
 from rpca_bgsub.scene.scale import Floats, square
 
 DEEPEST_SHADOW = 0.4  # share of the light that is left in it
@@ -27,75 +25,54 @@ def without_shadows(
     mask: Mask, picture: Floats, background: Floats, variance: Floats, box: tuple[slice, slice]
 ) -> Mask:
     """`mask` covers only `box` of the other arrays."""
-    sure = _surely_object(mask, picture, background, variance, box[0].start, box[1].start)
-    body = cv2.morphologyEx(_between(mask, sure), cv2.MORPH_OPEN, square(3))
-    count, labels = cv2.connectedComponents(mask)
-    return _trimmed(labels, count, cv2.dilate(body, square(3)))
+    body = _body(mask, picture, background, variance, box[0].start, box[1].start)
+    # Opening removes the slivers along a shadow's edge; the rest regains its own blurred edge.
+    body = mask & np.asarray(cv2.dilate(cv2.erode(body, square(3)), square(5)))
+    sift(mask, ~body, each=255 * (1 - LEAST_LEFT))
+    return mask | body
 
 
 @kernel
-def _surely_object(
+def _body(
     mask: Mask, picture: Floats, background: Floats, variance: Floats, top: int, left: int
 ) -> Mask:
-    sure = np.zeros(mask.shape, np.uint8)
-    last_row, last_column = picture.shape[1] - 1, picture.shape[2] - 1
-    for row in range(mask.shape[0]):
-        for column in range(mask.shape[1]):
+    """The masked pixels that are surely the object's, or lie between such, across or down."""
+    f, u = np.float32, np.uint64
+    rows, columns = mask.shape
+    body = np.zeros((rows, columns), np.uint8)
+    above = np.zeros(columns, np.int64)  # the last sure pixel down each column
+    for row in range(rows):
+        y, before = u(top + row), -1
+        up, down = u(max(top + row - 1, 0)), u(min(top + row + 1, picture.shape[1] - 1))
+        for column in range(columns):
             if not mask[row, column]:
                 continue
-            y, x = top + row, left + column
-            lit = max(background[0, y, x], 0) + GLARE
+            if column == 0 or not mask[row, column - 1]:
+                before = -1
+            if row == 0 or not mask[row - 1, column]:
+                above[column] = -1
+            x = u(left + column)
+            lit = abs(background[0, y, x]) + GLARE
             share = (picture[0, y, x] + GLARE) / lit
-            if share < DEEPEST_SHADOW or picture[0, y, x] - background[0, y, x] > BRIGHTER:
-                sure[row, column] = 1
-                continue
-            plain = shaded = 0.0
-            for channel in (1, 2):
-                plain += (picture[channel, y, x] - background[channel, y, x]) ** 2
-                shaded += (picture[channel, y, x] - share * background[channel, y, x]) ** 2
-            if min(plain, shaded) > NEW_COLOUR**2 + COLOUR_DEVIATIONS**2 * variance[1, y, x]:
-                sure[row, column] = 1
-                continue
-            up, down = max(y - 1, 0), min(y + 1, last_row)
-            before, after = max(x - 1, 0), min(x + 1, last_column)
-            for y0, x0, y1, x1 in ((up, x, down, x), (y, before, y, after)):
-                step = picture[0, y1, x1] - picture[0, y0, x0]
-                old_step = share * (background[0, y1, x1] - background[0, y0, x0])
-                if min(abs(step), abs(step - old_step)) > SHARP_EDGE * lit:
-                    sure[row, column] = 1
-    return sure
-
-
-@kernel
-def _between(mask: Mask, sure: Mask) -> Mask:
-    """The masked pixels with sure ones on both sides of them, across or down."""
-    rows, columns = mask.shape
-    body = np.zeros(mask.shape, np.uint8)
-    above = np.full(columns, -1)  # the last sure pixel in each column's present run
-    for y in range(rows):
-        before = -1
-        for x in range(columns):
-            if not mask[y, x]:
-                before = above[x] = -1
-            elif sure[y, x]:
-                for between in range(x if before < 0 else before + 1, x + 1):
-                    body[y, between] = 255
-                for between in range(y if above[x] < 0 else above[x] + 1, y):
-                    body[between, x] = 255
-                before, above[x] = x, y
+            if share >= f(DEEPEST_SHADOW) and picture[0, y, x] - background[0, y, x] <= f(BRIGHTER):
+                blue, red = picture[1, y, x], picture[2, y, x]
+                old_blue, old_red = background[1, y, x], background[2, y, x]
+                colour = min(
+                    (blue - old_blue) ** 2 + (red - old_red) ** 2,
+                    (blue - share * old_blue) ** 2 + (red - share * old_red) ** 2,
+                )
+                west, east = u(max(left + column - 1, 0)), u(min(x + 1, picture.shape[2] - 1))
+                fall = picture[0, down, x] - picture[0, up, x]
+                rise = picture[0, y, east] - picture[0, y, west]
+                new_fall = fall - share * (background[0, down, x] - background[0, up, x])
+                new_rise = rise - share * (background[0, y, east] - background[0, y, west])
+                edge = max(min(abs(fall), abs(new_fall)), min(abs(rise), abs(new_rise)))
+                same_colour = colour <= NEW_COLOUR**2 + COLOUR_DEVIATIONS**2 * variance[1, y, x]
+                if same_colour and edge <= f(SHARP_EDGE) * lit:
+                    continue
+            for between in range(column if before < 0 else before + 1, column + 1):
+                body[row, between] = 255
+            for between in range(row if above[column] < 0 else above[column] + 1, row):
+                body[between, column] = 255
+            before, above[column] = column, row
     return body
-
-
-@kernel
-def _trimmed(labels: NDArray[Any], count: int, body: NDArray[Any]) -> Mask:
-    spare = np.zeros(count)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            if labels[y, x]:
-                spare[labels[y, x]] += (body[y, x] > 0) - LEAST_LEFT
-    mask = np.zeros(labels.shape, np.uint8)
-    for y in range(labels.shape[0]):
-        for x in range(labels.shape[1]):
-            if labels[y, x] and (body[y, x] or spare[labels[y, x]] < 0):
-                mask[y, x] = 255
-    return mask

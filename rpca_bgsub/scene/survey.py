@@ -6,6 +6,7 @@ import numpy as np
 
 from rpca_bgsub import rpca
 from rpca_bgsub.scene import light
+from rpca_bgsub.scene.gain import smooth_gain
 from rpca_bgsub.scene.options import SceneOptions
 from rpca_bgsub.scene.plate import choose_plate, covered_cells, distance, trust
 from rpca_bgsub.scene.scale import Flags, Floats, blurred, shrink, stretch
@@ -94,7 +95,7 @@ def _by_cell(maps: Floats) -> Floats:
 def _gains(thumbnails: Floats, expected: Floats) -> Floats:
     grids, references = np.broadcast_arrays(shrink(thumbnails[:, 0], 2), shrink(expected[:, 0], 2))
     pairs = zip(grids, references, strict=True)
-    return np.stack([stretch(light.smooth_gain(*pair), 2) for pair in pairs])
+    return np.stack([stretch(smooth_gain(*pair), 2) for pair in pairs])
 
 
 def _spread(courses: Floats, gain: Floats) -> Floats:
