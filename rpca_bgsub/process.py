@@ -13,7 +13,7 @@ BASE_MEMORY = 200 * MIB  # measured: Python, NumPy, OpenCV, PyAV and Numba with 
 COMPILER_MEMORY = 65 * MIB  # measured: what a first run holds on top of that
 
 _POOL_SIZES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
-_M_ARENA_MAX = -8  # from glibc's malloc.h
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 _libc = ctypes.CDLL(None) if sys.platform == "linux" else None
 
 _borrowing = threading.Lock()
@@ -27,6 +27,9 @@ def dedicate() -> None:
     if _libc and hasattr(_libc, "mallopt"):
         # With a heap for each thread, what one stage frees is of no use to the next.
         _libc.mallopt(_M_ARENA_MAX, 1)
+        # Each frame's arrays would otherwise be fresh pages from the system.
+        _libc.mallopt(_M_TRIM_THRESHOLD, 32 * MIB)
+        _libc.mallopt(_M_MMAP_THRESHOLD, 16 * MIB)
 
 
 def release_memory() -> None:

@@ -10,12 +10,14 @@ FEWEST = Capacity(samples=48, full=8)
 MOST = Capacity(samples=112, full=32)  # more would cost time, and gain no quality
 BATCH_PIXELS = 600_000  # small frames travel in batches, so that hand-overs cost little
 FEWEST_BATCHES = 2  # being separated at once; as many again are being read
+MOST_HEAD_START = 2**28  # bytes; with more, fresh pages cost as much as the idle core saves
 
 # Measured bytes. Two models exist at once: the one in use, and the next.
 MODEL_PER_WORKING_PIXEL = 140
 SURVEY_PER_CELL = 80  # for each sample
 VIEW_PER_WORKING_PIXEL = 40
 TEXTURE_FIT_PER_VALUE = 8
+PADDING = 1.25  # a decoder's buffer over the frame in it
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Plan:
     capacity: Capacity
     batch: int  # frames
     batches: int
+    head_start: int  # batches that an idle core reads while the first model is being fitted
 
     @classmethod
     def of(cls, scale: Scale, memory: int, threads: int) -> Self:
@@ -34,7 +37,11 @@ class Plan:
             FEWEST.full + int(share * (MOST.full - FEWEST.full)),
         )
         more = max(0, memory - most) // _batch_bytes(scale)
-        return cls(capacity, _batch(scale), min(FEWEST_BATCHES + more, 2 * threads + 1))
+        batches = min(FEWEST_BATCHES + more, 2 * threads + 1)
+        spare = memory - most - (batches - FEWEST_BATCHES) * _batch_bytes(scale)
+        waiting = min(max(0, spare), MOST_HEAD_START) if threads > 1 else 0
+        head_start = int(waiting / (PADDING * _batch(scale) * scale.layout.frame_bytes))
+        return cls(capacity, _batch(scale), batches, head_start)
 
 
 def least_memory(scale: Scale) -> int:

@@ -43,7 +43,7 @@ def separate_refined(
         scouted = windows(_Stoppable(source, crew), scale, options.hold, plan.capacity)
         fitted = (c for window in scouted for c in chunks_of(window, scale, options, crew, warn))
         chunks = crew.ahead(fitted, 1)
-        batches = crew.ahead(_batched(source.frames(), plan.batch), plan.batches)
+        batches = crew.ahead(_batched(source.frames(), plan.batch), plan.batches, plan.head_start)
         jobs = _with_models(batches, chunks, on_chunk)
         painter = Painter()
         for done in crew.stream(lambda batch: [*map(separate, batch)], jobs, plan.batches):

@@ -16,6 +16,8 @@ from rpca_bgsub.scene.scale import Reduced, Scale
 HOLD_SECONDS = 60.0
 HOLD_FRAMES = 300  # makes the default hold longer in time-lapse, where a minute is a few frames
 SPAN_MARGIN = 1.1  # holds in a span; the excess covers the gap between two samples
+DENSEST = 0.25  # share of a short clip's frames that is sampled; neighbours add little,
+ENOUGH = 40  # once there are this many samples
 FAR_SHARE = 0.3  # of the samples, when a long hold needs some from beyond the window
 # Multiples of the golden ratio spread evenly however many are kept, and never fall into step with
 # keyframes or a flickering lamp.
@@ -99,16 +101,19 @@ class _Scout:
             self._progress = 0
             self._span_starts.append(index)
             return True
-        return len(self._kept) < self._capacity.samples or _rank(index) < self._worst_rank()
+        rank = _rank(index)
+        return self._has_room(len(self._kept), rank) or rank < _rank(self._kept[-1].index)
 
-    def _worst_rank(self) -> float:
-        return _rank(self._kept[-1].index)
+    def _has_room(self, better: int, rank: float) -> bool:
+        """Whether a sample is kept when `better` others rank before it."""
+        return better < self._capacity.samples and (better < ENOUGH or rank < DENSEST)
 
     def _keep(self, index: int, planes: Planes) -> None:
         full = planes if self._scale.step > 1 else None
         sample = Sample(index, self._clock, self._scale.reduce(planes), full)
         bisect.insort(self._kept, sample, key=lambda kept: _rank(kept.index))
-        del self._kept[self._capacity.samples :]
+        while not self._has_room(len(self._kept) - 1, _rank(self._kept[-1].index)):
+            self._kept.pop()
         for kept in self._kept[self._capacity.full :]:
             kept.full = None
 

@@ -50,7 +50,8 @@ def _pattern(luma: Floats) -> Floats:
 
 
 def _typical(likeness: Floats) -> float:
-    return float(np.median(likeness[np.triu_indices(len(likeness), 1)]))
+    """The median, leaving out each sample's likeness to itself."""
+    return float(np.sort(likeness, axis=None)[(likeness.size - len(likeness)) // 2])
 
 
 def _returns(likeness: Floats, cut: int, enough: float) -> bool:

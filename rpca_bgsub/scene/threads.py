@@ -55,10 +55,13 @@ class Crew:
         while pending:
             yield pending.popleft().result()
 
-    def ahead(self, items: Iterator[Item], depth: int) -> Iterator[Item]:
-        """Start producing now, on a thread of its own, at most `depth` items ahead of their use."""
+    def ahead(self, items: Iterator[Item], depth: int, head_start: int = 0) -> Iterator[Item]:
+        """Start producing now, on a thread of its own, at most `depth` items ahead of their use.
+
+        At first it may be `head_start` items further ahead.
+        """
         ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        room = threading.Semaphore(depth)
+        room = threading.Semaphore(depth + head_start)
 
         def produce() -> None:
             try:
@@ -69,8 +72,10 @@ class Crew:
                 ready.put(ending)
 
         def consume() -> Iterator[Item]:
+            taken = 0
             while not isinstance(item := ready.get(), BaseException):
-                room.release()
+                if (taken := taken + 1) > head_start:
+                    room.release()
                 yield item
             if not isinstance(item, StopIteration):
                 raise item
