@@ -21,6 +21,7 @@ from rpca_bgsub.scene.survey import Survey, survey
 from rpca_bgsub.scene.threads import Crew
 from rpca_bgsub.scene.tones import Tones
 
+SAME_VIEW = 0.5  # likeness; while every sample keeps it, there is no pan to look for
 LOCATED_SHARE = 0.7  # of the samples; if landmarks are lost in more, they are waves, not landmarks
 PANNING = (
     "the camera pans or travels, so there is no one background and the masks are unreliable; "
@@ -55,6 +56,10 @@ def chunks_of(
     thumbnails = np.stack([shrink(tones.picture(s.reduced), scale.cell) for s in samples])
     likeness = likenesses(thumbnails)
     first, last = window.serves
+    if likeness[0].min() < SAME_VIEW and shake.pans(
+        tones.picture(sample.reduced)[0] for sample in samples
+    ):
+        warn(PANNING)
     for shot in find_shots(likeness):
         end, cut = last, None
         if shot.stop < len(samples):
@@ -62,9 +67,7 @@ def chunks_of(
             cut = samples[shot.stop - 1].index, thumbnails[shot.stop - 1 : shot.stop + 1].copy()
         if end >= first:
             builder = _Builder(samples[shot], scale, tones, crew)
-            typical = int(likeness[shot, shot].sum(axis=1).argmax())
-            if not builder.steady(typical, thumbnails[shot]) and builder.pans():
-                warn(PANNING)
+            builder.steady(int(likeness[shot, shot].sum(axis=1).argmax()), thumbnails[shot])
             yield Chunk(*builder.build(thumbnails[shot], options), end, cut)
         if end == last and (cut is None or cut[0] >= last):
             return
@@ -76,8 +79,8 @@ class _Builder:
         self._motions: list[Motion | None] = [None] * len(samples)
         self._has_landmarks = False
 
-    def steady(self, reference: int, thumbnails: Floats) -> bool:
-        """Align the samples to one of them, redrawing their thumbnails; say if they stay near it."""
+    def steady(self, reference: int, thumbnails: Floats) -> None:
+        """Align the samples to one of them, redrawing their thumbnails."""
         landmarks = Landmarks(self._picture(reference)[0])
 
         def locate(sample: int) -> tuple[bool, Motion | None]:
@@ -86,18 +89,12 @@ class _Builder:
 
         found = self._crew.map(locate, range(len(self._samples)))
         if np.mean([unmoved or motion is not None for unmoved, motion in found]) < LOCATED_SHARE:
-            return False
+            return
         self._has_landmarks, self._motions = True, [motion for _, motion in found]
-        shifts = [0.0]
         for sample, motion in enumerate(self._motions):
             if motion is not None:
                 picture = shake.steadied(self._picture(sample), motion)
                 thumbnails[sample] = shrink(picture, self._scale.cell)
-                shifts.append(np.abs(motion[:, 2]).max())
-        return max(shifts) < shake.PAN_SHARE / 2 * self._scale.shape[1]
-
-    def pans(self) -> bool:
-        return shake.pans(self._picture(sample)[0] for sample in range(len(self._samples)))
 
     def build(self, thumbnails: Floats, options: SceneOptions) -> tuple[Model, ChunkRecord]:
         scale = self._scale

@@ -31,7 +31,7 @@ class Evidence(NamedTuple):
     """Maps at working size, in UNITs."""
 
     outline: Bytes  # against a low threshold
-    votes: Bytes  # the same without halos, up to two thresholds
+    votes: Bytes  # the same without halos
     core: Bytes  # against a threshold that a moving background does not reach
 
 
@@ -159,4 +159,4 @@ def _without_halos(outline: Bytes, contrast: Bytes, strongest: NDArray[Any], vot
     for y in range(votes.shape[0]):
         for x in range(votes.shape[1]):
             against_halo = f(UNIT / HALO) * f(contrast[y, x]) / (f(strongest[y, x]) + f(0.01))
-            votes[y, x] = np.int32(min(f(outline[y, x]), against_halo, f(2 * UNIT)))
+            votes[y, x] = np.int32(min(f(outline[y, x]), against_halo))

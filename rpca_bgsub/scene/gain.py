@@ -10,7 +10,7 @@ GAIN_STEP = 0.1  # a jump in log brightness above this is an object's edge, not 
 GAIN_REACHES = (4, 6, 9, 12, 12)  # each pass smooths over the grid's width divided by this
 
 
-def smooth_gain(luma: Floats, expected: Floats) -> Floats:
+def smooth_gain(luma: Floats, expected: Floats, sensitivity: float) -> Floats:
     """The gain that takes `expected` to `luma`, following slopes and stopping at steps.
 
     It starts from the commonest ratio and grows outwards, so an object of any size is left out.
@@ -21,7 +21,7 @@ def smooth_gain(luma: Floats, expected: Floats) -> Floats:
     widths = ordered[third:] - ordered[:-third]
     densest = widths.argmin()
     field = np.full_like(ratio, ordered[densest + third // 2])
-    _grow_field(ratio, np.float32(max(GAIN_STEP, 3 * widths[densest])), field)
+    _grow_field(ratio, np.float32(max(GAIN_STEP / sensitivity, 3 * widths[densest])), field)
     return np.exp(field)
 
 

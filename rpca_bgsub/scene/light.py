@@ -13,7 +13,7 @@ FAINTEST_COURSE = 0.4  # levels, root mean square; fainter ones cost time and ch
 # Light spreads over the picture and a missed object does not: median over root mean square.
 LEAST_SPREAD = 0.25
 COURSE_TOLERANCE = 1e-3  # the refit supplies the last digits
-REWEIGHTINGS = 3
+REWEIGHTINGS = 5
 OPEN_SHARE = 0.4  # of the picture; at least this much is taken to show the background
 PLATE_RIDGE = 2000  # draws the plate's own gain to one about as faintly as the courses to zero
 

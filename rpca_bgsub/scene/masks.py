@@ -15,6 +15,7 @@ from rpca_bgsub.scene.scale import Floats
 from rpca_bgsub.scene.shadows import without_shadows
 
 OWN_VOTE = 1 / 3  # the rest is its 5x5 neighbourhood's; with less, corners are rounded off
+SURE = 2  # thresholds; a pixel sways its neighbours no more than this, but may carry itself
 CORE_LEVEL = 1.4  # thresholds; evidence counts from here,
 CORE_CAP = 3.0  # and for no more than this many above it
 CORE_MASS = 6.0  # the evidence that a region needs,
@@ -32,9 +33,9 @@ _CORE_SCORES = np.clip(np.arange(256) - CORE_LEVEL * UNIT, 0, CORE_CAP * UNIT).a
 def find_mask(picture: Floats, background: Floats, noise: Noise, sensitivity: float) -> Mask:
     """0 or 255 for each working pixel."""
     evidence = weigh(picture, background, noise, sensitivity)
-    around = cv2.blur(evidence.votes, (5, 5))
+    around = cv2.blur(cv2.threshold(evidence.votes, SURE * UNIT, 0, cv2.THRESH_TRUNC)[1], (5, 5))
     votes = cv2.addWeighted(evidence.votes, OWN_VOTE, around, 1 - OWN_VOTE, 0)
-    mask = np.asarray(cv2.threshold(votes, UNIT, 255, cv2.THRESH_BINARY)[1])
+    mask = np.asarray(cv2.threshold(votes, UNIT, 255, cv2.THRESH_BINARY)[1], np.uint8)
 
     core = cv2.LUT(cv2.blur(evidence.core & mask, (3, 3)), _CORE_SCORES)
     if sift(mask, core, each=CORE_SHARE * UNIT, least=CORE_MASS * UNIT):
@@ -51,7 +52,8 @@ def _mended(mask: Mask, outline: Bytes) -> Mask:
     _, plain = cv2.threshold(
         cv2.medianBlur(outline, 3), CAMOUFLAGE * UNIT, 255, cv2.THRESH_BINARY_INV
     )
-    whole = mask | np.asarray(cv2.subtract(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _DISC), plain))
+    closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _DISC, borderValue=(0,))
+    whole = mask | np.asarray(cv2.subtract(closed, plain))
     each = 255 * (1 - HOLE_SHARE)
     sift_holes(whole, plain, each=each, least=(255 - each) * PINHOLE)
     return whole

@@ -44,7 +44,7 @@ class Model:
     textures: tuple[Texture, ...]  # one for each plane; none if the clip is worked at full size
     plate_entries: Indices
 
-    def view(self, frame: Frame) -> View:
+    def view(self, frame: Frame, sensitivity: float) -> View:
         cell = self.scale.cell
         picture = self.tones.picture(self.scale.reduce(frame.planes))
         motion = self.landmarks.motion(picture[0]) if self.landmarks else None
@@ -55,7 +55,7 @@ class Model:
         guesses = self.sample_light[max(0, after - 1) : after + 1]
         coefficients = light.frame_light(grid, self.grid_basis, guesses)
         expected = np.einsum("k,kcyx->cyx", coefficients, self.grid_basis)
-        extra_gain = smooth_gain(grid[0], expected[0])
+        extra_gain = smooth_gain(grid[0], expected[0], sensitivity)
         expected = light.relit(expected, extra_gain)
         gain = stretch(light.gain_between(expected[0], self.grid_basis[0, 0]), 2)
 

@@ -5,18 +5,20 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rpca_bgsub.scene.plate import colour_floor, regions, totals, trust
+from rpca_bgsub.scene.cover import trust
+from rpca_bgsub.scene.plate import regions, totals
 from rpca_bgsub.scene.scale import Flags, Floats, blurred, grown, shrink, square, stretch
 from rpca_bgsub.scene.survey import Survey
 
 NOISE_REACH = 4.0  # mean errors; larger ones add no more to the noise, as they may be objects
-RESTLESS = 2.0  # a cell's tolerance over the least one, where the background moves
 RESTLESS_SHARE = 0.4  # of a gust's cells
 SWAY = 9  # cells across which a gust may carry the plate's colours
 NOVEL_SHARE = 0.12  # of a region's cells; with more colours from elsewhere, it is an object
 GUST_REACH = 5  # cells; the next gust may go a little further than those that were sampled
 SOLID_SIDE = 3  # cells; ripples and leaves make only thinner regions
-SLIP = 0.06  # share of an edge's step; focus, heat and a trembling mount all shift it a little
+STRONG_EDGE = 20  # levels; focus, heat and a trembling mount all shift an edge a little,
+SLIP = 0.2  # by this share of its step beyond that
+POOLED_SLIP = 0.1  # share of that variance that is left after pooling
 AROUND = 15  # working pixels over which the noise is widened for an object's core
 
 
@@ -40,7 +42,7 @@ class Clutter:
 
     def noise(self, plate: Floats, variance: Floats) -> Noise:
         steps = np.stack([cv2.morphologyEx(part, cv2.MORPH_GRADIENT, square(3)) for part in plate])
-        slip = _squares(SLIP * steps[None])[0]
+        slip = _squares(SLIP * np.maximum(steps[None] - STRONG_EDGE, 0))[0]
         cell = variance.shape[1] // self._gusts.shape[1]
         # Gusts are rare and huge, so they are the one part that is measured without a cap.
         gust = (_squares(self._errors) * self._gusts[:, None]).mean(axis=0)
@@ -53,7 +55,7 @@ class Clutter:
             variance,
             _widened(variance, AROUND) + slip + np.stack([stretch(part, cell) for part in gust]),
             shrink(variance, cell),
-            _widened(pooled, 5) + gust,
+            _widened(pooled, 5) + gust + POOLED_SLIP * shrink(slip, cell),
         )
 
 
@@ -75,7 +77,7 @@ def _widened(variance: Floats, side: int) -> Floats:
 def _gusts(survey: Survey) -> Flags:
     """Covered regions in a restless part of the scene that only rearrange the colours there."""
     gusts = np.zeros_like(survey.covered)
-    restless = grown(survey.tolerance > RESTLESS * colour_floor(survey.plate[0]))
+    restless = grown(survey.restless)
     low = np.stack([cv2.erode(channel, square(SWAY)) for channel in survey.plate])
     high = np.stack([cv2.dilate(channel, square(SWAY)) for channel in survey.plate])
     for cells, thumbnail, out in zip(survey.covered, survey.even, gusts, strict=True):

@@ -118,7 +118,7 @@ def _place_edges(
                         change += to_values[channel] * (picture[channel, u(y), u(x)] - behind)
                     near[0, i, j], near[1, i, j] = working[u(y), u(x)] > 0, value
                     contrast = max(contrast, abs(change))
-            weight = f(EDGE_WEIGHT * min(contrast / trusted, 1))
+            weight = f(EDGE_WEIGHT * min(float(contrast) / trusted, 1.0))
             entry, lit = entries[row // cell, column // cell], gain[row // cell, column // cell]
             block_top, block_left = row // cell * cell * step, column // cell * cell * step
             for y in range(top, bottom):

@@ -1,4 +1,4 @@
-"""Choose the empty scene from thumbnails in even light, and see what covers it in each.
+"""Choose the empty scene from thumbnails in even light.
 
 Thumbnails are (samples, 3, rows, columns). The commonest colour is often someone who waits, so
 quiet frames count for more, and a region whose outline shows in the plate is taken out of it.
@@ -11,20 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rpca_bgsub.compiled import kernel
-from rpca_bgsub.scene.light import GLARE
-from rpca_bgsub.scene.scale import Flags, Floats, blurred, grown, square
+from rpca_bgsub.scene.scale import Flags, Floats, blurred, square
 
 SAME_COLOUR = 8.0  # levels, summed over luma and chroma
 SAME_SHARE = 0.03  # of the luma, on top of that: the light is never removed exactly
 SAME_DEVIATIONS = 4.0  # of a cell's usual change between samples, where that is more
-RESTLESS = 0.3  # tolerances of change nearby that halve a sample's vote; people sway
-LASTING_SHARE = 0.05  # of the best colour's support, for another to be considered
-WEAKER_OUTLINE = 0.8  # a colour replaces the plate's if it leaves this share of the outline
-NEW_EDGE_SHARE = 0.4  # of a region's edges; light and swaying leaves keep the old ones
+CALM, USUAL = 0.08, 0.3  # quantiles of that change
+CALM_RANGE = (1.5, 3.5)  # usual over calm change for noise; above it, the change is traffic
+WIDE = 15  # cells; leaves and water fill more than this, and someone who lingers less
+RESTLESS = 2.0  # tolerance over the least one, where the background itself moves
+UNREST = 0.3  # tolerances of change nearby that halve a sample's vote; people sway
+LEAST_VOTE = 0.05
+RIVAL_SHARE = 0.001  # of the best colour's support, for another to be considered,
+STRONG_RIVAL = 0.3  # and for it to be given all the leeway
+# A rival replaces the plate's colour if it leaves at most this share of the outline:
+OUTLINE_LEFT = 0.55
+STRONG_LEEWAY = 0.3  # more for a strong rival,
+EARLIER_LEEWAY = 0.18  # and more if it came first, since things arrive more often than they leave
 SMALLEST_REGION = 4  # cells; fewer have no outline to judge
-CALM = 0.08
-CALM_GAIN = 1.5
-WIDE = 15
 
 
 def distance(first: Floats, second: Floats) -> Floats:
@@ -34,83 +38,65 @@ def distance(first: Floats, second: Floats) -> Floats:
     )
 
 
-def colour_floor(luma: Floats) -> Floats:
-    """The tolerance of a cell without noise."""
-    return SAME_COLOUR + SAME_SHARE * np.abs(luma)
+def tolerances(thumbnails: Floats, sensitivity: float) -> tuple[Floats, Flags]:
+    """For each cell, the distance within which colours are the same, and whether it is restless."""
+    change = np.sort(distance(thumbnails[1:], thumbnails[:-1]), axis=0)
+    calm, usual = (blurred(change[int(share * (len(change) - 1))], 3) for share in (CALM, USUAL))
+    widespread = 1.5 * cv2.medianBlur(cv2.convertScaleAbs(usual, alpha=4), WIDE).astype("f") / 4
+    noise = np.minimum(usual, np.clip(widespread, CALM_RANGE[0] * calm, CALM_RANGE[1] * calm))
+    floor = SAME_COLOUR + SAME_SHARE * np.abs(thumbnails[:, 0].mean(axis=0))
+    restless = SAME_DEVIATIONS * np.minimum(usual, widespread) > RESTLESS * floor
+    return np.maximum(floor / sensitivity, SAME_DEVIATIONS * noise), restless
 
 
-def choose_plate(thumbnails: Floats) -> tuple[Floats, Floats]:
-    """The empty scene, and for each cell the distance within which colours are the same."""
+def choose_plate(thumbnails: Floats, tolerance: Floats) -> Floats:
+    """The thumbnail of the empty scene."""
     count = len(thumbnails)
     change = distance(thumbnails[1:], thumbnails[:-1])
-    ordered = np.sort(change, axis=0)
-    calm, usual = (blurred(ordered[int(share * (count - 1))], 3) for share in (CALM, 0.3))
-    wide = cv2.medianBlur(np.minimum(4 * usual, 255).astype(np.uint8), WIDE) / np.float32(4)
-    usual = np.minimum(usual, np.maximum(1.5 * wide, CALM_GAIN * calm))
-    tolerance = np.maximum(colour_floor(thumbnails[:, 0].mean(axis=0)), SAME_DEVIATIONS * usual)
     around = np.concatenate([change[:1], np.maximum(change[1:], change[:-1]), change[-1:]])
     unrest = np.stack([blurred(cells, 5) for cells in np.minimum(around / tolerance, 2)])
-    quiet = 1 / (1 + (unrest / RESTLESS) ** 2) + np.float32(0.02)
+    quiet = 1 / (1 + (unrest / UNREST) ** 2) + np.float32(LEAST_VOTE)
 
     support = np.zeros_like(quiet)
     _add_support(thumbnails, quiet, tolerance, support)
     plate = _pick(thumbnails, support)
-    lasting = support > np.maximum(LASTING_SHARE * support.max(axis=0), 1.5 * quiet)
-    for sample in [*range(0, count, 2), *range(count - 1, 0, -2)]:
-        plate = _without_ghosts(plate, thumbnails[sample], lasting[sample], tolerance)
+    standing = support / support.max(axis=0) * (support > 1.5 * quiet)
+    first_seen = (distance(thumbnails, plate) < tolerance).argmax(axis=0)
+    stride = 1 + count // 64
+    for sample in [*range(0, count, stride), *range(count - 1, 0, -1 - stride)]:
+        rival = distance(thumbnails[sample], plate) > tolerance
+        rival &= standing[sample] > RIVAL_SHARE
+        if np.count_nonzero(rival) >= SMALLEST_REGION:
+            leeway = STRONG_LEEWAY + EARLIER_LEEWAY * (sample < first_seen)
+            leeway *= np.minimum(standing[sample] / STRONG_RIVAL, 1)
+            taken = _joins_better(thumbnails[sample], plate, rival, OUTLINE_LEFT + leeway)
+            plate = np.where(taken, thumbnails[sample], plate)
+            first_seen[taken] = sample
 
     # A stray cell takes its colour from the samples that show the plate all around it.
     same = distance(thumbnails, plate) < tolerance
-    fit = np.stack([blurred(cells.astype(np.float32), 5) for cells in same]) ** 4 * lasting
+    fit = np.square(np.stack([blurred(cells.astype(np.float32), 5) for cells in same]) ** 2)
+    fit *= standing > RIVAL_SHARE
     stray = fit.max(axis=0) > 1.5 * (fit * same).max(axis=0)
     plate = np.where(stray, _pick(thumbnails, fit), plate)
 
     weights = (distance(thumbnails, plate) < tolerance) * quiet
-    return np.einsum("tcyx,tyx->cyx", thumbnails, weights / weights.sum(axis=0)), tolerance
-
-
-def covered_cells(thumbnails: Floats, plate: Floats, tolerance: Floats) -> Flags:
-    """(samples, rows, columns): where something with edges of its own hides the plate."""
-    covered = distance(thumbnails, plate) > tolerance
-    for sample in np.flatnonzero(covered.mean(axis=(1, 2)) > 0.5):
-        # What changes most of the picture and then holds still is a lamp, not an object.
-        neighbours = thumbnails[[sample - 1, (sample + 1) % len(covered)]]
-        still = (distance(neighbours, thumbnails[sample]) < tolerance).any(axis=0)
-        if still[covered[sample]].mean() > 0.8:
-            covered[sample] &= ~still
-    old = _slopes(plate)
-    for cells, thumbnail in zip(covered, thumbnails, strict=True):
-        if cells.any():
-            labels, reach = regions(cells)
-            new = _slopes(thumbnail)
-            changed = totals(reach, np.abs(new - old).sum(axis=0))
-            present = totals(reach, (np.abs(new) + np.abs(old)).sum(axis=0))
-            cells[:] = _filled(cells & (changed > NEW_EDGE_SHARE * present)[labels])
-    return covered
-
-
-def trust(covered: Flags) -> Floats:
-    """Each cell's weight in a fit: whole in the open, little beside an object, none under it."""
-    beside = np.stack([grown(cells) for cells in covered])
-    return np.array([1, 0.02, 1e-7], np.float32)[beside.view(np.uint8) + covered.view(np.uint8)]
+    return np.asarray(np.einsum("tcyx,tyx->cyx", thumbnails, weights / weights.sum(axis=0)))
 
 
 def _pick(thumbnails: Floats, merit: Floats) -> Floats:
     return np.take_along_axis(thumbnails, merit.argmax(axis=0)[None, None], axis=0)[0]
 
 
-def _without_ghosts(plate: Floats, thumbnail: Floats, lasting: Flags, tolerance: Floats) -> Floats:
-    """Take from a thumbnail the regions that join their surroundings better than the plate's."""
-    differs = (distance(thumbnail, plate) > tolerance) & lasting
-    if np.count_nonzero(differs) < SMALLEST_REGION:
-        return plate
-    labels, reach = regions(differs)
+def _joins_better(thumbnail: Floats, plate: Floats, rival: Flags, left: NDArray[Any]) -> Flags:
+    """The `rival` regions whose outline is fainter in the thumbnail than in the plate."""
+    labels, reach = regions(rival)
     outline = reach * (cv2.erode(labels, square(3)) == 0)
     seams = np.maximum(_edges(thumbnail), _edges(np.where(reach > 0, thumbnail, plate)))
-    better = totals(outline, seams) < WEAKER_OUTLINE * totals(outline, _edges(plate))
-    better &= np.bincount(labels.ravel())[: len(better)] >= SMALLEST_REGION
-    better[0] = False
-    return np.where(better.take(labels, mode="clip"), thumbnail, plate)
+    new, old = totals(outline, seams), totals(outline, _edges(plate))
+    area, allowed = (totals(labels, values)[: len(new)] for values in (rival, left))
+    better = (new * area < allowed * old) & (area >= SMALLEST_REGION)
+    return np.asarray(better.take(labels, mode="clip"))
 
 
 def regions(cells: Flags) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -128,18 +114,6 @@ def _edges(picture: Floats) -> Floats:
     edges[:, 1:] = distance(picture[:, :, 1:], picture[:, :, :-1])
     edges[1:] += distance(picture[:, 1:], picture[:, :-1])
     return edges
-
-
-def _slopes(picture: Floats) -> Floats:
-    """Gradients of log luma, which shade leaves as they are."""
-    log = np.log(np.maximum(picture[0], 0) + GLARE)
-    return np.stack([cv2.Sobel(log, -1, *order, ksize=1) for order in ((1, 0), (0, 1))])
-
-
-def _filled(cells: Flags) -> Flags:
-    outside = cv2.copyMakeBorder(cells.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    cv2.floodFill(outside, None, (0, 0), (2,))
-    return np.asarray(outside[1:-1, 1:-1] != 2)
 
 
 @kernel

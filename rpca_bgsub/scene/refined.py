@@ -32,7 +32,7 @@ def separate_refined(
 
     def separate(job: tuple[Model, Frame]) -> tuple[Frame, Mask, Model, View]:
         model, frame = job
-        view = model.view(frame)
+        view = model.view(frame, options.sensitivity)
         mask = find_mask(view.picture, view.background, model.noise, options.sensitivity)
         mask = full_mask(mask, frame, model, view, options.min_area, options.sensitivity)
         if options.roi is not None:

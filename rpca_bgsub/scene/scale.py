@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rpca_bgsub.compiled import kernel
 from rpca_bgsub.frames import PixelLayout, Plane, Planes
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]  # float32
 Flags = NDArray[np.bool_]
 Reduced = NDArray[Any]  # (planes, rows, columns) at working size, still in the clip's own values
 
@@ -85,7 +85,7 @@ def stretch(image: NDArray[Any], factor: int) -> Floats:
 
 def blocks(picture: NDArray[Any], cell: int) -> NDArray[Any]:
     """A view of (planes, rows, columns) as (cell rows, cell columns, planes, cell, cell)."""
-    planes, rows, columns = picture.shape
+    planes, rows, _ = picture.shape
     return picture.reshape(planes, rows // cell, cell, -1, cell).transpose(1, 3, 0, 2, 4)
 
 

@@ -17,7 +17,7 @@ DEEPEST_SHADOW = 0.4  # share of the light that is left in it
 SHARP_EDGE = 0.25  # change of that share across two pixels; a penumbra is gentler
 NEW_COLOUR = 6.0  # levels of chroma beyond what darkening explains,
 COLOUR_DEVIATIONS = 4.5  # and this many of its noise
-BRIGHTER = 8.0  # levels
+BRIGHTER = 15.0  # levels; the light around an object is not known more closely
 LEAST_LEFT = 0.1  # share of a region; if less is left, it was a plain dark object after all
 
 
@@ -62,13 +62,12 @@ def _body(
                     (blue - share * old_blue) ** 2 + (red - share * old_red) ** 2,
                 )
                 west, east = u(max(left + column - 1, 0)), u(min(x + 1, picture.shape[2] - 1))
-                fall = picture[0, down, x] - picture[0, up, x]
-                rise = picture[0, y, east] - picture[0, y, west]
-                new_fall = fall - share * (background[0, down, x] - background[0, up, x])
-                new_rise = rise - share * (background[0, y, east] - background[0, y, west])
-                edge = max(min(abs(fall), abs(new_fall)), min(abs(rise), abs(new_rise)))
+                fall = abs(picture[0, down, x] - picture[0, up, x])
+                rise = abs(picture[0, y, east] - picture[0, y, west])
+                fall -= abs(background[0, down, x] - background[0, up, x])
+                rise -= abs(background[0, y, east] - background[0, y, west])
                 same_colour = colour <= NEW_COLOUR**2 + COLOUR_DEVIATIONS**2 * variance[1, y, x]
-                if same_colour and edge <= f(SHARP_EDGE) * lit:
+                if same_colour and max(fall, rise) <= f(SHARP_EDGE) * lit:
                     continue
             for between in range(column if before < 0 else before + 1, column + 1):
                 body[row, between] = 255

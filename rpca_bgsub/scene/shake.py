@@ -1,6 +1,6 @@
 """Follow a shaking camera by landmarks, and tell when it pans."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -15,10 +15,12 @@ Motion = NDArray[np.float64]  # (2, 3): from the reference's pixel positions to 
 
 TILES = (6, 8)  # one landmark in each, so that no single object owns many
 PATCH_RADIUS = 5  # working pixels
+PATTERN_REACH = 41  # working pixels; coarse enough to keep what a blurred or far-shaken frame shows
 FEWEST_LANDMARKS = 12  # that must agree on a motion
 CORNER_STRENGTH = 1.0  # least structure-tensor eigenvalue, in squared levels; below it lies noise
 UNMOVED_SHARE = 0.3  # of the landmarks; leaves and people may disturb all the others
 AGREEMENT = 1.5  # working pixels; motion blur and rolling shutters leave this much
+PAN_LEG = 0.05  # of the picture's width; waves break up before they have travelled so far
 PAN_SHARE = 0.15  # of the picture's width; shake stays within it
 
 
@@ -89,15 +91,20 @@ def zoomed(motion: Motion | None, zoom: tuple[float, float]) -> Motion | None:
     return np.asarray(np.diag(zoom) @ motion @ np.diag([1 / zoom[0], 1 / zoom[1], 1]))
 
 
-def pans(lumas: Iterable[Floats]) -> bool:
-    """Whether the view keeps travelling from one picture to the next."""
-    steps, width = [], 0
-    for before, after in pairwise(lumas):
-        motion, width = Landmarks(before).motion(after), before.shape[1]
-        centre = np.array(before.shape[::-1]) / 2
-        steps.append(np.zeros(2) if motion is None else motion @ [*centre, 1] - centre)
-    travelling = np.any(steps, axis=1).mean() > 0.5
-    return bool(travelling and np.ptp(np.cumsum(steps, axis=0), axis=0).max() > PAN_SHARE * width)
+def pans(lumas: Iterator[Floats]) -> bool:
+    """Whether the view travels, as one rigid picture, over several legs."""
+    landmarks, legs = Landmarks(next(lumas)), [np.zeros(2)]
+    for luma in lumas:
+        if landmarks.unmoved(luma):
+            continue
+        if (motion := landmarks.track(luma)) is not None:
+            centre = np.array(luma.shape[::-1]) / 2
+            shift = (motion @ [*centre, 1] - centre) / luma.shape[1]
+            if np.abs(shift).max() < PAN_LEG:
+                continue
+            legs.append(shift)
+        landmarks = Landmarks(luma)
+    return len(legs) > 3 and np.ptp(np.cumsum(legs, axis=0), axis=0).max() > PAN_SHARE
 
 
 def _warp(plane: NDArray[Any], motion: Motion, size: tuple[int, ...], flags: int) -> NDArray[Any]:
@@ -107,8 +114,8 @@ def _warp(plane: NDArray[Any], motion: Motion, size: tuple[int, ...], flags: int
 
 def _pattern(luma: Floats) -> NDArray[np.uint8]:
     """Local contrast alone, which a change of light leaves as it is."""
-    detail = luma - blurred(luma, 15)
-    detail /= blurred(np.abs(detail), 15) + 3
+    detail = luma - blurred(luma, PATTERN_REACH)
+    detail /= blurred(np.abs(detail), PATTERN_REACH) + 3
     return np.clip(128 + 50 * detail, 0, 255).astype(np.uint8)
 
 

@@ -1,4 +1,4 @@
-"""Notice that the camera was moved or went to infrared, so that each view gets its own background."""
+"""Notice that the camera was moved or went to infrared: each view gets its own background."""
 
 from itertools import pairwise
 

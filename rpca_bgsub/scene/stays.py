@@ -38,8 +38,11 @@ def find_stays(survey: Survey, indices: NDArray[Any], clock: NDArray[Any]) -> St
 
     during = (np.arange(count) >= arrival[:, None]) & (np.arange(count) <= sample[:, None])
     colours = survey.even[:, :, row, column].transpose(2, 0, 1)
-    apart = np.abs(colours - survey.even[sample, :, row, column][:, None]).sum(axis=2)
-    shows = during & (apart <= SAME_OBJECT * survey.tolerance[row, column][:, None])
+    ordered = np.sort(np.where(during[..., None], colours, np.inf), axis=1)
+    median = ordered[np.arange(len(row)), (sample - arrival) // 2]
+    apart = np.where(during, np.abs(colours - median[:, None]).sum(axis=2), np.inf)
+    reach = apart.min(axis=1) + SAME_OBJECT * survey.tolerance[row, column]
+    shows = apart <= reach[:, None]
     later = np.r_[indices, np.full(PASSING_SAMPLES, np.inf)]
     return Stays(
         rows=row,

@@ -6,9 +6,10 @@ import numpy as np
 
 from rpca_bgsub import rpca
 from rpca_bgsub.scene import light
+from rpca_bgsub.scene.cover import clearance, covered_cells, trust
 from rpca_bgsub.scene.gain import smooth_gain
 from rpca_bgsub.scene.options import SceneOptions
-from rpca_bgsub.scene.plate import choose_plate, covered_cells, distance, trust
+from rpca_bgsub.scene.plate import choose_plate, distance, tolerances
 from rpca_bgsub.scene.scale import Flags, Floats, blurred, shrink, stretch
 
 ROUNDS = 2
@@ -27,6 +28,7 @@ class Survey:
     errors: Floats  # the thumbnails less their backgrounds
     plate: Floats  # (3, rows, columns)
     tolerance: Floats  # (rows, columns)
+    restless: Flags  # (rows, columns)
     covered: Flags
     weights: Floats
     solution: "rpca.Decomposition"
@@ -34,29 +36,32 @@ class Survey:
 
 def survey(thumbnails: Floats, options: SceneOptions) -> Survey:
     count, _, rows, columns = thumbnails.shape
+    sensitivity = options.sensitivity
     few = thumbnails[:: 1 + count // 16]
     plate = np.median(few, axis=0)
-    plate = np.median(light.relit(few, 1 / _gains(few, plate[None])), axis=0)
+    plate = np.median(light.relit(few, 1 / _gains(few, plate[None], sensitivity)), axis=0)
     expected = plate[None]
-    extra_gain = _gains(thumbnails, expected)
-    for _ in range(ROUNDS):
+    extra_gain = _gains(thumbnails, expected, sensitivity)
+    for done in range(ROUNDS):
         expected = light.relit(expected, extra_gain)
         gain = light.gain_between(expected[:, 0], plate[0])
         even = plate + (thumbnails - expected) / gain[:, None]
-        plate, tolerance = choose_plate(even)
-        covered = covered_cells(even, plate, tolerance)
+        tolerance, restless = tolerances(even, sensitivity)
+        plate = choose_plate(even, tolerance)
+        covered = covered_cells(even, plate, tolerance, light_known=done > 0)
+        weights = trust(covered)
+        changes = thumbnails[..., ::2, ::2] - plate[:, ::2, ::2]
+        courses, solution = light.time_courses(changes, weights[:, ::2, ::2] < 1, options)
         # A cell that is always among objects still shows the plate's own colour at times.
-        weights = trust(covered) + np.float32(1e-4) * (distance(even, plate) < tolerance)
-        courses, solution = light.time_courses(
-            thumbnails[..., ::2, ::2] - plate[:, ::2, ::2], weights[:, ::2, ::2] < 1, options
-        )
+        weights *= clearance(covered)
+        weights += np.float32(1e-4) * (distance(even, plate) < tolerance)
         spread = _spread(courses, gain)
         sums = courses.T @ (thumbnails * weights[:, None]).reshape(count, -1)
         inverse = inverse_normals(courses, _by_cell(weights), _by_cell(spread))
         basis = np.einsum("mjk,kcm->jcm", inverse, sums.reshape(len(sums), 3, -1))
         plate = basis[0].reshape(3, rows, columns)
         expected = (courses @ basis.reshape(len(basis), -1)).reshape(thumbnails.shape)
-        extra_gain = _gains(thumbnails, expected)
+        extra_gain = _gains(thumbnails, expected, sensitivity)
     gain = light.gain_between(expected[:, 0], plate[0]) * extra_gain
     errors = thumbnails - light.relit(expected, extra_gain)
     return Survey(
@@ -68,6 +73,7 @@ def survey(thumbnails: Floats, options: SceneOptions) -> Survey:
         errors,
         plate,
         tolerance,
+        restless,
         covered,
         weights,
         solution,
@@ -78,7 +84,7 @@ def inverse_normals(courses: Floats, weights: Floats, spread: Floats) -> Floats:
     """For each cell, the matrix that turns weighted sums over the samples into its basis.
 
     This is weighted least squares with a ridge that draws a cell's response to each course towards
-    `spread` times its own colour. So a cell that was hidden while a lamp was on is lit all the same.
+    `spread` times its own colour. So a cell that was hidden under a lamp is lit all the same.
     """
     size = courses.shape[1]
     products = (courses[:, :, None] * courses[:, None]).reshape(len(courses), -1)
@@ -92,10 +98,10 @@ def _by_cell(maps: Floats) -> Floats:
     return maps.reshape(len(maps), -1).T
 
 
-def _gains(thumbnails: Floats, expected: Floats) -> Floats:
+def _gains(thumbnails: Floats, expected: Floats, sensitivity: float) -> Floats:
     grids, references = np.broadcast_arrays(shrink(thumbnails[:, 0], 2), shrink(expected[:, 0], 2))
     pairs = zip(grids, references, strict=True)
-    return np.stack([stretch(smooth_gain(*pair), 2) for pair in pairs])
+    return np.stack([stretch(smooth_gain(*pair, sensitivity), 2) for pair in pairs])
 
 
 def _spread(courses: Floats, gain: Floats) -> Floats:

@@ -90,7 +90,7 @@ def _noise_threshold(matrix: NDArray[np.float32], low_rank: NDArray[np.float32])
     rows = np.s_[:: 1 + len(matrix) // 2000]
     # L meets about half of a noisy matrix exactly, so the noise is read from changes in time.
     deviation = 1.05 * np.median(np.abs(np.diff(matrix[rows] - low_rank[rows], axis=1)))
-    return float(max(NOISE_DEVIATIONS * deviation, FAINTEST_SHARE * np.ptp(matrix[rows])))
+    return float(max(NOISE_DEVIATIONS * deviation, FAINTEST_SHARE * np.ptp(matrix[rows]), 1))
 
 
 def _support(planes: list[NDArray[np.float32]], threshold: float) -> NDArray[np.uint8]:
