@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import ClipError, UsageError
+from rpca_bgsub.errors import ClipError, UsageError
 
 if TYPE_CHECKING:
-    from . import rpca
-    from .archive import separate_all
-    from .pipeline import separate, stream
+    from rpca_bgsub import rpca
+    from rpca_bgsub.archive import separate_all
+    from rpca_bgsub.pipeline import separate, stream
 
 __all__ = ["ClipError", "UsageError", "rpca", "separate", "separate_all", "stream"]
 __version__ = "0.1.0"

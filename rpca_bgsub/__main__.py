@@ -1,5 +1,5 @@
 """`python -m rpca_bgsub` is the command."""
 
-from .cli import main
+from rpca_bgsub.cli import main
 
 main()

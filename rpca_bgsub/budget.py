@@ -4,14 +4,14 @@ The shares follow from the frame size and the settings, never from a reading of 
 the scene stage's share sets its chunks, and so its masks.
 """
 
-from . import media, scene
-from .errors import ClipError
-from .frames import PixelLayout
-from .process import BASE_MEMORY, COMPILER_MEMORY
-from .results.outputs import outputs_memory
-from .results.outputs.names import OUTPUT_NAMES
-from .settings import Settings
-from .values import MIB, size_text
+from rpca_bgsub import media, scene
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.frames import PixelLayout
+from rpca_bgsub.output_names import OUTPUT_NAMES
+from rpca_bgsub.process import BASE_MEMORY, COMPILER_MEMORY
+from rpca_bgsub.results.outputs import outputs_memory
+from rpca_bgsub.settings import Settings
+from rpca_bgsub.values import MIB, size_text
 
 _SMALLEST_BUDGET = 320 * MIB  # a first run on the smallest frames peaks just below this
 # The share of the stages' upper bounds that is held at once, with room for the compiler. They do

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from .values import GIB
+from rpca_bgsub.values import GIB
 
 _USUAL_BUDGET = 2 * GIB
 _USABLE_SHARE = 0.85  # of a small machine's memory; the system and a batch's parent need the rest

@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import machine, media
-from .errors import ClipError
-from .news import Listener
-from .results.folder import Job, SettingsConflict, bring_up_to_date
-from .results.identity import Content
-from .results.report import Report
-from .results.summary import Outcome, open_summary
-from .settings import Settings
+from rpca_bgsub import machine
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.news import Listener
+from rpca_bgsub.results.folder import Job, SettingsConflict, bring_up_to_date
+from rpca_bgsub.results.identity import Content
+from rpca_bgsub.results.report import Report
+from rpca_bgsub.results.summary import Outcome, open_summary
+from rpca_bgsub.settings import Settings
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from .stages import ClipRun, SeparatedFrame
+    from rpca_bgsub.stages import ClipRun, SeparatedFrame
 
 Name = str | os.PathLike[str]
 
@@ -51,7 +51,7 @@ def stream(clip: "Name | ArrayLike", **options: Any) -> "Iterator[SeparatedFrame
     `clip` is a path, or an array of grey (N, H, W) or RGB (N, H, W, 3) frames, whose `fps` is 25
     unless given. What the report would warn of is issued as a Python warning at the end.
     """
-    from .stages import ClipRun
+    from rpca_bgsub.stages import ClipRun
 
     settings = replace(Settings.parse(**options), outputs=())
     if not isinstance(clip, str | os.PathLike):
@@ -88,11 +88,13 @@ def failure(path: Path, error: Exception) -> Outcome:
 
 def _run(job: Job, settings: Settings, threads: int, tell: Listener) -> tuple[Outcome, Report]:
     if not (job.path.is_file() or job.path.is_dir()):
-        media.open_clip(job.path)  # raises, saying what it is instead
+        from rpca_bgsub.media import open_clip
+
+        open_clip(job.path)  # raises, saying what it is instead
     content = Content(job.path)
 
     def make(folder: Path, remaining: Settings, kept: Report | None) -> Report:
-        from .stages import ClipRun
+        from rpca_bgsub.stages import ClipRun
 
         return ClipRun(job.path, remaining, threads).write(folder, content.record(), kept, tell)
 

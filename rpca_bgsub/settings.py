@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from . import values
-from .errors import UsageError
-from .results.outputs.names import BULKY, EVENT_GAP, MIN_EVENT, OUTPUT_NAMES
-from .rpca import METHODS
+from rpca_bgsub import values
+from rpca_bgsub.errors import UsageError
+from rpca_bgsub.output_names import BULKY, EVENT_GAP, MIN_EVENT, OUTPUT_NAMES
+from rpca_bgsub.rpca import METHODS
 
 COMMON = "Common options"
 MASKS = "Masks"

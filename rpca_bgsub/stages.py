@@ -12,13 +12,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import __version__, budget, compiled, machine, media, process, scene
-from .frames import ChunkRecord, Planes, Separation
-from .news import Listener, Note, Progress
-from .results.outputs import open_outputs
-from .results.outputs.names import OUTPUT_NAMES
-from .results.report import FORMAT, Report, recorded_settings
-from .settings import Settings
+from rpca_bgsub import __version__, budget, compiled, machine, media, process, scene
+from rpca_bgsub.frames import ChunkRecord, Planes, Separation
+from rpca_bgsub.news import Listener, Note, Progress
+from rpca_bgsub.output_names import OUTPUT_NAMES
+from rpca_bgsub.results.outputs import open_outputs
+from rpca_bgsub.results.report import FORMAT, Report, recorded_settings
+from rpca_bgsub.settings import Settings
+from rpca_bgsub.thread_pools import serial_blas, serial_opencv
 
 _PROGRESS_SECONDS = 0.2
 _COMPILING = "Compiling the numerical loops; they are kept, so only a first run waits for this."
@@ -145,7 +146,7 @@ class ClipRun:
 
     @contextmanager
     def _separating(self, *, backgrounds: bool) -> Iterator[Iterator[Separation]]:
-        with process.no_thread_pools():
+        with serial_blas, serial_opencv:
             separations = scene.separate_frames(
                 self._clip,
                 self._options,

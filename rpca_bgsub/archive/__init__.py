@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from rpca_bgsub.archive.batch import run_batch
+from rpca_bgsub.archive.search import find_clips
 from rpca_bgsub.pipeline import Name
 from rpca_bgsub.results.summary import Outcome
 from rpca_bgsub.settings import Settings
-
-from .batch import run_batch
-from .search import find_clips
 
 
 def separate_all(

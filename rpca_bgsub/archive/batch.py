@@ -7,14 +7,13 @@ from functools import partial
 from queue import Empty, SimpleQueue
 
 from rpca_bgsub import machine, pipeline
+from rpca_bgsub.archive.search import Found
+from rpca_bgsub.archive.worker import Post, Worker
 from rpca_bgsub.news import Listener, Note, Progress
 from rpca_bgsub.results import staging
 from rpca_bgsub.results.folder import Job
 from rpca_bgsub.results.summary import Outcome, open_summary
 from rpca_bgsub.settings import Settings
-
-from .search import Found
-from .worker import Post, Worker
 
 _WAKE_SECONDS = 0.5  # also for a signal that the system handed to another thread
 
@@ -41,7 +40,7 @@ def run_batch(
         inbox.put((job, message))
 
     if settings.scheduler:
-        from .cluster import on_cluster as start
+        from rpca_bgsub.archive.cluster import on_cluster as start
     else:
         start = _in_this_process if own_process and len(found.jobs) == 1 else _on_workers
 

@@ -12,14 +12,13 @@ from functools import partial
 from typing import Any
 
 from rpca_bgsub import machine, pipeline
+from rpca_bgsub.archive.worker import Post, Worker
 from rpca_bgsub.errors import ClipError, UsageError
 from rpca_bgsub.news import Note
 from rpca_bgsub.results import staging
 from rpca_bgsub.results.folder import Job
 from rpca_bgsub.results.summary import Outcome
 from rpca_bgsub.settings import Settings
-
-from .worker import Post, Worker
 
 try:
     import distributed

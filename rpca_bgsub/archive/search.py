@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rpca_bgsub.errors import ClipError
-from rpca_bgsub.media.kinds import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, is_stack
+from rpca_bgsub.file_kinds import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, is_stack
 from rpca_bgsub.pipeline import failure
 from rpca_bgsub.results.folder import Job
 from rpca_bgsub.results.report import FILE_NAME as REPORT

@@ -16,8 +16,7 @@ def main() -> None:
         signal.signal(number, _interrupt)
     try:
         from rpca_bgsub import process
-
-        from .app import app
+        from rpca_bgsub.cli.app import app
 
         process.dedicate()
         app(prog_name="rpca-bgsub")

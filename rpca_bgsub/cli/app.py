@@ -11,11 +11,10 @@ import typer
 from typer.core import TyperCommand
 
 from rpca_bgsub import __version__
+from rpca_bgsub.cli import evaluate
 from rpca_bgsub.errors import ClipError, UsageError
-from rpca_bgsub.results.outputs.names import OUTPUT_NAMES
+from rpca_bgsub.output_names import OUTPUT_NAMES
 from rpca_bgsub.settings import COMMON, OPTIONS, SCRIPTS, Option, Settings
-
-from . import evaluate
 
 SUBCOMMANDS: dict[str, Callable[..., None]] = {
     "synth": evaluate.synth,
@@ -155,7 +154,7 @@ def separate(
     settings = Settings.parse(config, **options)
     if "" in inputs:  # as a path, it would mean the current folder and all that lies below
         raise UsageError("an input's name is empty; check the script's variables")
-    from .display import run_and_show
+    from rpca_bgsub.cli.display import run_and_show
 
     raise typer.Exit(0 if run_and_show([Path(name) for name in inputs], settings) else 1)
 

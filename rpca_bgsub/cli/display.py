@@ -14,8 +14,8 @@ from typing import Any, TextIO
 from rpca_bgsub.archive.batch import run_batch
 from rpca_bgsub.archive.search import Found, find_clips
 from rpca_bgsub.news import Note, Progress
+from rpca_bgsub.output_names import file_name
 from rpca_bgsub.results.folder import Job
-from rpca_bgsub.results.outputs.names import file_name
 from rpca_bgsub.results.report import FILE_NAME as REPORT
 from rpca_bgsub.results.summary import Outcome, read_summary
 from rpca_bgsub.settings import Settings

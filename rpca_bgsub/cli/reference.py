@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from .app import SUBCOMMANDS, app, option_groups, subcommand
+from rpca_bgsub.cli.app import SUBCOMMANDS, app, option_groups, subcommand
 
 _INTRODUCTION = """\
 <!-- Made by `python -m rpca_bgsub.cli.reference > docs/options.md`; do not edit. -->

@@ -10,8 +10,8 @@ import numpy as np
 
 from rpca_bgsub import media
 from rpca_bgsub.errors import ClipError
+from rpca_bgsub.file_kinds import image_files
 from rpca_bgsub.frames import Plane
-from rpca_bgsub.media.kinds import image_files
 
 
 class Reel:

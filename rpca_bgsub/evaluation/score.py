@@ -10,7 +10,7 @@ from rpca_bgsub.errors import ClipError
 from rpca_bgsub.evaluation.reels import Reel
 from rpca_bgsub.evaluation.truth import LABELS, MOVING, SHADOW, Truth, require_same_size
 from rpca_bgsub.frames import Plane
-from rpca_bgsub.results.outputs.names import file_name
+from rpca_bgsub.output_names import file_name
 from rpca_bgsub.results.report import read_report
 
 # Lossy files blur their labels, so each grey level counts as the label nearest to it.

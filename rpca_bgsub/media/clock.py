@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import TypeVar
 
-from .faults import FaultLog
+from rpca_bgsub.media.faults import FaultLog
 
 Item = TypeVar("Item")
 

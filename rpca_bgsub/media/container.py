@@ -9,8 +9,8 @@ import av
 from av.container import InputContainer
 from av.stream import Disposition
 
-from ..errors import ClipError
-from .footage import MAX_PIXELS, check_size
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.media.footage import MAX_PIXELS, check_size
 
 _READ_SIZE = 1 << 18  # bytes; each read takes the GIL
 _RETRIES = 100  # errors in a row before the rest of a file is given up

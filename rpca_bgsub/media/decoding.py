@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import av
 
-from .container import VideoFile
+from rpca_bgsub.media.container import VideoFile
 
 _REORDERING = 16  # packets that can come before a frame which is shown earlier
 _PATIENCE = 32  # packets sent after a frame's own before it counts as lost

@@ -10,12 +10,12 @@ import numpy as np
 from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from ..frames import Mask, Planes
-from . import h264
-from .clip import Clip
-from .footage import UNSPECIFIED
-from .pixels import to_display, to_yuv420
-from .planes import colour_range, pixel_format, view
+from rpca_bgsub.frames import Mask, Planes
+from rpca_bgsub.media import h264
+from rpca_bgsub.media.clip import Clip
+from rpca_bgsub.media.footage import UNSPECIFIED
+from rpca_bgsub.media.pixels import to_display, to_yuv420
+from rpca_bgsub.media.planes import colour_range, pixel_format, view
 
 _TICKS = 90000  # a second; whole for the common frame rates
 _SLOW_TICKS = 1000  # a second, for time-lapse, as MP4 counts a frame's ticks in 31 bits

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from ..errors import ClipError
-from ..frames import PixelLayout, Planes
-from .faults import FaultLog
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.frames import PixelLayout, Planes
+from rpca_bgsub.media.faults import FaultLog
 
 MAX_SIDE = 16384  # pixels; the most that x264 encodes
 MAX_PIXELS = 8192 * 8192  # twice an 8K frame

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..frames import Mask, Planes
-from .clip import Clip
+from rpca_bgsub.frames import Mask, Planes
+from rpca_bgsub.media.clip import Clip
 
 _TICK = 1000  # nanoseconds; the usual millisecond is too coarse for high-speed cameras
 _CUE_SPACING = 250  # frames between entries of the seek index

@@ -1,6 +1,6 @@
 """Measured upper bounds on what the codecs hold, for dividing a memory budget."""
 
-from ..frames import PixelLayout
+from rpca_bgsub.frames import PixelLayout
 
 _FIXED = 8 << 20  # bytes of tables and buffers, whatever the frame size
 _WORKING_FRAMES = 7  # being decoded, converted or handed over

@@ -9,12 +9,12 @@ from typing import cast
 
 import cv2
 
-from ..errors import ClipError
-from ..frames import PixelLayout, Planes
-from . import faults
-from .faults import FaultLog
-from .footage import Footage, Slot
-from .video import VideoFootage
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.frames import PixelLayout, Planes
+from rpca_bgsub.media import faults
+from rpca_bgsub.media.faults import FaultLog
+from rpca_bgsub.media.footage import Footage, Slot
+from rpca_bgsub.media.video import VideoFootage
 
 
 class OpenCvFootage(Footage):

@@ -4,13 +4,13 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..errors import ClipError
-from .clip import Clip
-from .footage import Footage, as_rate
-from .kinds import TIFF_EXTENSIONS
-from .opencv import OpenCvFootage
-from .stills import ArrayFootage, FolderFootage
-from .video import VideoFootage
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.file_kinds import TIFF_EXTENSIONS
+from rpca_bgsub.media.clip import Clip
+from rpca_bgsub.media.footage import Footage, as_rate
+from rpca_bgsub.media.opencv import OpenCvFootage
+from rpca_bgsub.media.stills import ArrayFootage, FolderFootage
+from rpca_bgsub.media.video import VideoFootage
 
 
 def open_clip(
@@ -53,7 +53,7 @@ def _footage(path: Path, reader: str, fps: float | None, threads: int) -> Footag
     if not path.stat().st_size:
         raise ClipError("the file is empty; copy it again from its source")
     if path.suffix.lower() in TIFF_EXTENSIONS:
-        from .stack import StackFootage
+        from rpca_bgsub.media.stack import StackFootage
 
         return StackFootage(path, rate)
     if reader == "opencv":

@@ -9,7 +9,7 @@ import numpy as np
 from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-from ..frames import PixelLayout, Plane, Planes
+from rpca_bgsub.frames import PixelLayout, Plane, Planes
 
 _DEPTHS = (8, 9, 10, 12, 14, 16)  # bits, of FFmpeg's planar formats
 _SUBSAMPLING = {(1, 1): 444, (2, 1): 422, (2, 2): 420, (1, 2): 440, (4, 1): 411, (4, 4): 410}

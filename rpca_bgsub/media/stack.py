@@ -10,12 +10,12 @@ from pathlib import Path
 
 from tifffile import TiffFile, TiffPage
 
-from ..errors import ClipError
-from .faults import FaultLog
-from .footage import Slot, as_rate, check_size
-from .images import Image
-from .stills import ImageLoader, StillFootage
-from .tiff import page_image
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.media.faults import FaultLog
+from rpca_bgsub.media.footage import Slot, as_rate, check_size
+from rpca_bgsub.media.images import Image
+from rpca_bgsub.media.stills import ImageLoader, StillFootage
+from rpca_bgsub.media.tiff import page_image
 
 _SECONDS = {"ms": 1e-3, "msec": 1e-3, "us": 1e-6, "µs": 1e-6, "min": 60, "h": 3600, "hour": 3600}
 

@@ -12,13 +12,13 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..errors import ClipError
-from ..frames import PixelLayout, Planes
-from . import faults
-from .faults import FaultLog
-from .footage import Footage, Slot, check_size
-from .images import Image, read_image
-from .kinds import image_files
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.file_kinds import image_files
+from rpca_bgsub.frames import PixelLayout, Planes
+from rpca_bgsub.media import faults
+from rpca_bgsub.media.faults import FaultLog
+from rpca_bgsub.media.footage import Footage, Slot, check_size
+from rpca_bgsub.media.images import Image, read_image
 
 ImageLoader = Callable[[int], Image | None]
 

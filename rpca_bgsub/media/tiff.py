@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .footage import check_size
+from rpca_bgsub.media.footage import check_size
 
 if TYPE_CHECKING:
     from tifffile import TiffPage

@@ -10,15 +10,15 @@ from typing import Any
 
 import av
 
-from ..errors import ClipError
-from ..frames import Planes
-from . import faults
-from .clock import timed
-from .container import VideoFile, open_video
-from .decoding import Decoded, FrameFetcher, every_frame, list_frames
-from .faults import FaultLog
-from .footage import SIZE_LIMIT, Colour, Footage, Slot, check_size
-from .planes import Orientation, PlaneReader, layout_of
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.frames import Planes
+from rpca_bgsub.media import faults
+from rpca_bgsub.media.clock import timed
+from rpca_bgsub.media.container import VideoFile, open_video
+from rpca_bgsub.media.decoding import Decoded, FrameFetcher, every_frame, list_frames
+from rpca_bgsub.media.faults import FaultLog
+from rpca_bgsub.media.footage import SIZE_LIMIT, Colour, Footage, Slot, check_size
+from rpca_bgsub.media.planes import Orientation, PlaneReader, layout_of
 
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _PROBED_FRAMES = 8  # enough to show whether timestamps follow the reordering of B-frames

@@ -5,10 +5,10 @@ from pathlib import Path
 from types import TracebackType
 from typing import Literal, Self
 
-from ..frames import Mask, Planes
-from .clip import Clip
-from .encoders import AlphaFile, H264File, LosslessFile
-from .mask_file import MaskFile
+from rpca_bgsub.frames import Mask, Planes
+from rpca_bgsub.media.clip import Clip
+from rpca_bgsub.media.encoders import AlphaFile, H264File, LosslessFile
+from rpca_bgsub.media.mask_file import MaskFile
 
 Kind = Literal["h264", "mask", "lossless", "alpha"]
 

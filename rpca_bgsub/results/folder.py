@@ -6,13 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rpca_bgsub.errors import ClipError
+from rpca_bgsub.output_names import OUTPUT_NAMES, file_name
+from rpca_bgsub.results import staging
+from rpca_bgsub.results.identity import Content, digest
+from rpca_bgsub.results.report import (
+    Report,
+    changed_settings,
+    read_report,
+    recorded_settings,
+    write_report,
+)
+from rpca_bgsub.results.summary import RESERVED_NAMES
 from rpca_bgsub.settings import Settings
-
-from . import staging
-from .identity import Content, digest
-from .outputs.names import OUTPUT_NAMES, file_name
-from .report import Report, changed_settings, read_report, recorded_settings, write_report
-from .summary import RESERVED_NAMES
 
 _LONGEST_NAME = 240  # bytes; file systems allow 255, and a tag takes 9
 

@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from rpca_bgsub.media.kinds import image_files
+from rpca_bgsub.file_kinds import image_files
 
 _SAMPLES = 16  # each is a seek, and a rerun samples every clip of an archive
 _SAMPLE_BYTES = 64 << 10

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .outputs.names import file_name
-from .templating import render
+from rpca_bgsub.output_names import file_name
+from rpca_bgsub.results.templating import render
 
 _SIGNATURE = b'<meta name="generator" content="rpca-bgsub">'
 _LINKED = ("overlay", "foreground", "events")

@@ -6,9 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from rpca_bgsub.results.identity import digest
 from rpca_bgsub.settings import OPTIONS, Settings
-
-from .identity import digest
 
 FORMAT = 1
 FILE_NAME = "report.json"

@@ -17,9 +17,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rpca_bgsub.errors import ClipError
-
-from .report import FILE_NAME as REPORT
-from .report import read_report
+from rpca_bgsub.results.report import FILE_NAME as REPORT
+from rpca_bgsub.results.report import read_report
 
 _FOLDER_KEY = "folder"
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rpca_bgsub.errors import ClipError
-
-from . import staging
+from rpca_bgsub.results import staging
 
 _COLUMNS = [
     *("input", "result", "status", "frames", "seconds"),
@@ -110,7 +109,7 @@ class Summary:
         finally:
             draft.unlink(missing_ok=True)
         if self._index or (self._out_dir / _INDEX).exists():
-            from .index_page import write_index  # loads Jinja
+            from rpca_bgsub.results.index_page import write_index  # loads Jinja
 
             write_index(self._out_dir, ordered)
 

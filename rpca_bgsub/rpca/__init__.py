@@ -7,12 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 if TYPE_CHECKING:
-    from .accelerated import apg
-    from .alm import exact_alm, pcp
-    from .fixed_rank import altproj, factorized, pca
-    from .methods import solve
-    from .result import Decomposition
-    from .selection import choose_lambda, choose_rank
+    from rpca_bgsub.rpca.accelerated import apg
+    from rpca_bgsub.rpca.alm import exact_alm, pcp
+    from rpca_bgsub.rpca.fixed_rank import altproj, factorized, pca
+    from rpca_bgsub.rpca.methods import solve
+    from rpca_bgsub.rpca.result import Decomposition
+    from rpca_bgsub.rpca.selection import choose_lambda, choose_rank
 
 Method = Literal["pcp", "exact_alm", "apg", "altproj", "factorized", "pca"]
 METHODS: tuple[Method, ...] = get_args(Method)

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .blocks import Array
-from .problem import DEFAULT_TOL, Problem
-from .proximal import SOFT, Step
-from .result import Decomposition
-from .workspace import Estimate, Workspace, open_workspace
+from rpca_bgsub.rpca.blocks import Array
+from rpca_bgsub.rpca.problem import DEFAULT_TOL, Problem
+from rpca_bgsub.rpca.proximal import SOFT, Step
+from rpca_bgsub.rpca.result import Decomposition
+from rpca_bgsub.rpca.workspace import Estimate, Workspace, open_workspace
 
 CONTINUATION = 0.9  # ν's factor in each iteration; Lin and others' value
 MOST_MOMENTUM = 0.95  # more would make the steps ring each time that ν falls

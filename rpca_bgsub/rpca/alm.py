@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import schedules
-from .blocks import Array
-from .groups import Groups
-from .problem import DEFAULT_TOL, Problem, check_number, choose, read_only
-from .proximal import RANK_PENALTIES, SOFT, SPARSE_PENALTIES, Shrinkage, Step
-from .result import Decomposition
-from .workspace import Workspace, open_workspace
+from rpca_bgsub.rpca import schedules
+from rpca_bgsub.rpca.blocks import Array
+from rpca_bgsub.rpca.groups import Groups
+from rpca_bgsub.rpca.problem import DEFAULT_TOL, Problem, check_number, choose, read_only
+from rpca_bgsub.rpca.proximal import RANK_PENALTIES, SOFT, SPARSE_PENALTIES, Shrinkage, Step
+from rpca_bgsub.rpca.result import Decomposition
+from rpca_bgsub.rpca.workspace import Workspace, open_workspace
 
 FIRST_MU = 1.25  # over ‖M‖₂, so that the first L has only the largest singular values
 MOST_GROWTH = 1e7  # of μ over the whole run; beyond it the thresholds are lost in rounding

@@ -4,14 +4,14 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+
+from rpca_bgsub.thread_pools import serial_blas
 
 Array = NDArray[Any]
 Sums = tuple[Any, ...]
@@ -20,31 +20,6 @@ BLOCK_ENTRIES = 2**17  # a block of each working array stays in cache, yet outwe
 LEAST_BLOCK_ROWS = 128  # fewer would starve the matrix products
 LEAST_STRIPE_BLOCKS = 2  # less work is not worth handing to a thread
 MOST_STRIPES = 16  # memory bandwidth runs out before more threads help
-
-
-class _SerialBlas:
-    """Holds BLAS to one thread, a process-wide setting, until the last solver has left."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limit = ExitStack()
-        self._controller = cache(ThreadpoolController)
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit.enter_context(self._controller().limit(limits=1, user_api="blas"))
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.close()
-
-
-_serial_blas = _SerialBlas()
 
 
 class Blocks:
@@ -87,7 +62,7 @@ class Blocks:
 def open_blocks(shape: tuple[int, ...], threads: int | None) -> Iterator[Blocks]:
     """Share out a matrix of this shape among `threads` threads; None means one for each core."""
     threads = threads or os.cpu_count()
-    with _serial_blas, ThreadPoolExecutor(threads, thread_name_prefix="rpca") as pool:
+    with serial_blas, ThreadPoolExecutor(threads, thread_name_prefix="rpca") as pool:
         yield Blocks(shape, map if threads == 1 else pool.map)
 
 

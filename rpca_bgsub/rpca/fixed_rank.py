@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .blocks import Sums
-from .problem import DEFAULT_TOL, Problem, check_counts, default_lambda
-from .proximal import HARD, SOFT, Step
-from .result import Decomposition
-from .workspace import COLD_PASSES, Workspace, open_workspace
+from rpca_bgsub.rpca.blocks import Sums
+from rpca_bgsub.rpca.problem import DEFAULT_TOL, Problem, check_counts, default_lambda
+from rpca_bgsub.rpca.proximal import HARD, SOFT, Step
+from rpca_bgsub.rpca.result import Decomposition
+from rpca_bgsub.rpca.workspace import COLD_PASSES, Workspace, open_workspace
 
 NOISE_SIGMAS = 3.0  # the lowest threshold, in standard deviations of the noise
 FIRST_CLIP = 4.0  # typical entries; larger ones are clipped for the first estimate of L

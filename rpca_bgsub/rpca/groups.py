@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .blocks import Array
-from .proximal import HUGE, Step
+from rpca_bgsub.rpca.blocks import Array
+from rpca_bgsub.rpca.proximal import HUGE, Step
 
 # The most that a group's norm may weigh by default. At 1, a whole row or column would cost no
 # more as part of L than as an outlier.

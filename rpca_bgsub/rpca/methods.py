@@ -6,13 +6,13 @@ from typing import Literal
 
 from numpy.typing import ArrayLike
 
-from .accelerated import apg
-from .alm import exact_alm, pcp
-from .fixed_rank import altproj, factorized, pca
-from .problem import DEFAULT_TOL, choose
-from .result import Decomposition
-from .schedules import TEXTBOOK_GROWTH
-from .selection import choose_lambda, choose_rank
+from rpca_bgsub.rpca.accelerated import apg
+from rpca_bgsub.rpca.alm import exact_alm, pcp
+from rpca_bgsub.rpca.fixed_rank import altproj, factorized, pca
+from rpca_bgsub.rpca.problem import DEFAULT_TOL, choose
+from rpca_bgsub.rpca.result import Decomposition
+from rpca_bgsub.rpca.schedules import TEXTBOOK_GROWTH
+from rpca_bgsub.rpca.selection import choose_lambda, choose_rank
 
 Solver = Callable[..., Decomposition]
 

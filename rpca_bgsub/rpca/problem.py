@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .blocks import Array
+from rpca_bgsub.rpca.blocks import Array
 
 Choice = TypeVar("Choice")
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .blocks import Array, open_blocks
+from rpca_bgsub.rpca.blocks import Array, open_blocks
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .alm import pcp
-from .blocks import Array
-from .problem import as_matrix, default_lambda
+from rpca_bgsub.rpca.alm import pcp
+from rpca_bgsub.rpca.blocks import Array
+from rpca_bgsub.rpca.problem import as_matrix, default_lambda
 
 SAMPLE_LENGTH = 2000  # rows of a tall matrix; they show its time courses as well as all would
 HELD_OUT = 0.1  # share of the entries

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .blocks import Array, Blocks, Sums
+from rpca_bgsub.rpca.blocks import Array, Blocks, Sums
 
 SPARE_VECTORS = 4  # followed beyond the rank, so that they are ready when they pass the threshold
 RANDOM_VECTORS = 2  # drawn afresh each time, to find what the others are orthogonal to

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .blocks import Array, Blocks, Sums, open_blocks
-from .problem import Problem, check_counts, read_only
-from .proximal import Step, entrywise_step
-from .result import Decomposition
-from .schedules import Progress
-from .svd import RandomizedSVD, orthonormaliser
+from rpca_bgsub.rpca.blocks import Array, Blocks, Sums, open_blocks
+from rpca_bgsub.rpca.problem import Problem, check_counts, read_only
+from rpca_bgsub.rpca.proximal import Step, entrywise_step
+from rpca_bgsub.rpca.result import Decomposition
+from rpca_bgsub.rpca.schedules import Progress
+from rpca_bgsub.rpca.svd import RandomizedSVD, orthonormaliser
 
 Estimate = Callable[[slice], Array]  # these rows of L, in an array that the sweep may overwrite
 

@@ -5,8 +5,17 @@ import pytest
 
 from rpca_bgsub import media
 from rpca_bgsub.errors import ClipError
-
-from .recorder import B_FRAMES, COUNT, GROUP, MJPEG, SCENE, Reading, extents, record, rewrite
+from tests.media.recorder import (
+    B_FRAMES,
+    COUNT,
+    GROUP,
+    MJPEG,
+    SCENE,
+    Reading,
+    extents,
+    record,
+    rewrite,
+)
 
 INDEX_FIRST = {"muxing": {"movflags": "faststart"}}
 

@@ -9,8 +9,7 @@ import pytest
 
 from rpca_bgsub import media
 from rpca_bgsub.errors import ClipError
-
-from .recorder import B_FRAMES, GREY, H264, HEVC, MJPEG, SCENE, Reading, record, rewrite
+from tests.media.recorder import B_FRAMES, GREY, H264, HEVC, MJPEG, SCENE, Reading, record, rewrite
 
 RAW = {"codec": "rawvideo", "options": {}}
 FFV1 = {"codec": "ffv1", "options": {}}

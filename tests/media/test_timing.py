@@ -14,8 +14,7 @@ from rpca_bgsub.errors import ClipError
 from rpca_bgsub.media.clock import timed
 from rpca_bgsub.media.container import VideoFile
 from rpca_bgsub.media.faults import FaultLog
-
-from .recorder import (
+from tests.media.recorder import (
     B_FRAMES,
     COUNT,
     GROUP,

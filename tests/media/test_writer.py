@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from rpca_bgsub import media
-
-from .recorder import COUNT, GREY, SCENE, Reading, decode, looks_like, record
+from tests.media.recorder import COUNT, GREY, SCENE, Reading, decode, looks_like, record
 
 NAMES = {"h264": "out.mp4", "mask": "out.mkv", "lossless": "out.mkv", "alpha": "out.mov"}
 MASKS = (GREY == 250) * np.uint8(255)

@@ -7,14 +7,13 @@ from typing import Any, TextIO
 
 from rpca_bgsub import media
 from rpca_bgsub.frames import PixelLayout, Separation
-
-from .events import Activity, EventFinder, EventTable
-from .highlights import Highlights
-from .lanes import Lanes, frames_held
-from .names import VIDEOS, file_name
-from .pictures import Stills, Video, video_kind
-from .plate import MOST_SAMPLES, Plate
-from .sink import Sink
+from rpca_bgsub.output_names import VIDEOS, file_name
+from rpca_bgsub.results.outputs.events import Activity, EventFinder, EventTable
+from rpca_bgsub.results.outputs.highlights import Highlights
+from rpca_bgsub.results.outputs.lanes import Lanes, frames_held
+from rpca_bgsub.results.outputs.pictures import Stills, Video, video_kind
+from rpca_bgsub.results.outputs.plate import MOST_SAMPLES, Plate
+from rpca_bgsub.results.outputs.sink import Sink
 
 _SHOW_BACKGROUND = {"background", "plate", "residual", "html"}
 
@@ -45,7 +44,7 @@ class Outputs:
             elif name == "events":
                 events.listeners.append(EventTable(self._open_table(path)).add)
             elif name == "boxes":
-                from .boxes import BoxTable  # loads Numba
+                from rpca_bgsub.results.outputs.boxes import BoxTable  # loads Numba
 
                 sinks[name] = BoxTable(self._open_table(path), clip.layout)
             elif name == "plate":
@@ -76,7 +75,7 @@ class Outputs:
     def write_page(self, report: dict[str, Any]) -> None:
         """Write report.html, if it was asked for. Call it after `finish`."""
         if path := self._paths.get("html"):
-            from .page import write_page  # loads Jinja
+            from rpca_bgsub.results.outputs.page import write_page  # loads Jinja
 
             write_page(path, report, self._events.activity, self._highlights, self._plate.planes)
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from rpca_bgsub import media
 from rpca_bgsub.frames import Plane, Planes, Separation
-
-from .events import Event
-from .outlines import outline_rgb
+from rpca_bgsub.results.outputs.events import Event
+from rpca_bgsub.results.outputs.outlines import outline_rgb
 
 PICTURED_EVENTS = 8
 LISTED_EVENTS = 200

@@ -5,8 +5,7 @@ from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from rpca_bgsub.frames import PixelLayout, Separation
-
-from .sink import Sink
+from rpca_bgsub.results.outputs.sink import Sink
 
 # Waking a thread costs as much as encoding a small frame, so small frames travel in batches.
 _BATCH_BYTES = 2 << 20

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from rpca_bgsub.frames import Planes
+from rpca_bgsub.output_names import file_name
+from rpca_bgsub.results.outputs import charts
+from rpca_bgsub.results.outputs.events import Activity
+from rpca_bgsub.results.outputs.highlights import Highlights, heat_colours
 from rpca_bgsub.results.templating import render
-
-from . import charts
-from .events import Activity
-from .highlights import Highlights, heat_colours
-from .names import file_name
 
 _PLAYABLE = [file_name(name, "video") for name in ("overlay", "foreground")]  # the best first
 _PLOTTED_CHUNKS = 24

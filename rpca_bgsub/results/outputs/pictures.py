@@ -10,8 +10,7 @@ import numpy as np
 from rpca_bgsub import media
 from rpca_bgsub.frames import PixelLayout, Plane, Planes, Separation
 from rpca_bgsub.media.writer import Kind
-
-from .outlines import outline_rgb, outline_yuv
+from rpca_bgsub.results.outputs.outlines import outline_rgb, outline_yuv
 
 
 def video_kind(name: str) -> Kind:

@@ -5,8 +5,8 @@ import pytest
 
 from rpca_bgsub import media
 from rpca_bgsub.frames import Frame, Separation
+from rpca_bgsub.output_names import EVENT_GAP, MIN_EVENT
 from rpca_bgsub.results.outputs import open_outputs
-from rpca_bgsub.results.outputs.names import EVENT_GAP, MIN_EVENT
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import tifffile
 
 from rpca_bgsub import media
 from rpca_bgsub.frames import Separation
+from rpca_bgsub.output_names import VIDEOS, file_name
 from rpca_bgsub.results.outputs import open_outputs
-from rpca_bgsub.results.outputs.names import VIDEOS, file_name
 
 MASK = np.zeros((48, 64), np.uint8)
 MASK[12:36, 16:40] = 255
