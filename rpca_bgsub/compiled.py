@@ -18,6 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom for vector sums, while NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_COMPILING = "Compiling the numerical loops; they are kept, so only a first run waits for this."
 
 
 def kernel(function: Function) -> Function:
@@ -59,19 +60,19 @@ def _open_cache(function: Function) -> _KernelCache:
 
 
 class _FirstCompilation(event.Listener):
-    def __init__(self, announce: Callable[[], None]) -> None:
+    def __init__(self, announce: Callable[[str], None]) -> None:
         self._announce = announce
         self._heard = False
 
     def on_start(self, event: event.Event) -> None:
         if not self._heard:
             self._heard = True
-            self._announce()
+            self._announce(_COMPILING)
 
     def on_end(self, event: event.Event) -> None:
         pass
 
 
-def on_compiling(announce: Callable[[], None]) -> AbstractContextManager[object]:
-    """Within this context, call `announce` once if a kernel is not in the cache."""
+def on_compiling(announce: Callable[[str], None]) -> AbstractContextManager[object]:
+    """Within this context, give `announce` one line if a kernel is not in the cache."""
     return event.install_listener("numba:compile", _FirstCompilation(announce))

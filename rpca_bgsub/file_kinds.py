@@ -1,11 +1,11 @@
-"""Which files are videos, stacks and images."""
+"""Which files are videos, stacks, images and truth."""
 
 import logging
 import re
 from pathlib import Path
 
 VIDEO_EXTENSIONS = frozenset({
-    ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".cine", ".dav", ".dv", ".flv", ".gif",
+    ".264", ".265", ".3g2", ".3gp", ".asf", ".avi", ".cine", ".dav", ".dv", ".flv",
     ".h264", ".h265", ".hevc", ".ivf", ".m2t", ".m2ts", ".m2v", ".m4v", ".mjpeg", ".mjpg", ".mkv",
     ".mod", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".nut", ".ogv", ".ser", ".ts",
     ".vob", ".webm", ".wmv", ".y4m",
@@ -14,6 +14,7 @@ TIFF_EXTENSIONS = frozenset({".btf", ".tif", ".tiff"})
 IMAGE_EXTENSIONS = TIFF_EXTENSIONS | {
     ".bmp", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".webp",
 }  # fmt: skip
+TRUTH_ENDINGS = (".truth.mkv", ".background.mkv")  # in place of a labelled clip's extension
 
 # Damage is reported with the clip's other warnings, not in tifffile's words on standard error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -36,7 +37,10 @@ def is_stack(path: Path) -> bool:
 
 
 def image_files(folder: Path) -> list[Path]:
-    """The images in a folder, in natural order: `img2` comes before `img10`."""
+    """A folder's frames, in natural order: `img2` comes before `img10`.
+
+    Among numbered images, one such as `roi.png` is no frame; `img` before `img (1)` is.
+    """
     images = [
         path
         for path in folder.iterdir()
@@ -44,7 +48,13 @@ def image_files(folder: Path) -> list[Path]:
         and not path.name.startswith(".")
         and path.is_file()
     ]
-    return sorted(images, key=_natural_order)
+    images.sort(key=_natural_order)
+    numbered = [image for image in images if re.search(r"\d", image.stem)]
+    if 2 * len(numbered) <= len(images):
+        return images
+    strays = {image for image in images if not numbered[0].stem.startswith(image.stem)}
+    strays.difference_update(numbered)
+    return [image for image in images if image not in strays]
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

@@ -15,7 +15,7 @@ from rpca_bgsub.results.folder import Job, SettingsConflict, bring_up_to_date
 from rpca_bgsub.results.identity import Content
 from rpca_bgsub.results.report import Report
 from rpca_bgsub.results.summary import Outcome, open_summary
-from rpca_bgsub.settings import Settings
+from rpca_bgsub.settings import Settings, input_path
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -34,7 +34,7 @@ def separate(clip: Name, out_dir: Name | None = None, **options: Any) -> Report:
     that holds it. Raises UsageError for a wrong option and ClipError if the clip fails.
     """
     settings = Settings.parse(out_dir=out_dir, **options)
-    job = Job.of(Path(clip))
+    job = Job.of(input_path(clip))
     with open_summary(settings.out_dir, index=False) as summary:
         try:
             outcome, report = _run(job, settings, machine.cores(), lambda news: None)
@@ -57,7 +57,7 @@ def stream(clip: "Name | ArrayLike", **options: Any) -> "Iterator[SeparatedFrame
     if not isinstance(clip, str | os.PathLike):
         return _frames(ClipRun(clip, settings, machine.cores()))
     try:
-        return _frames(ClipRun(Path(clip), settings, machine.cores()))
+        return _frames(ClipRun(input_path(clip), settings, machine.cores()))
     except (ClipError, OSError) as error:
         raise ClipError(f"{clip}: {failure(Path(clip), error).error}") from error
 

@@ -1,6 +1,7 @@
 """Every option, declared once for the command line, config files, Python and the report."""
 # ruff: noqa: RUF009 - `_option` returns a dataclass field
 
+import os
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -167,6 +168,17 @@ class Settings:
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
 _FIELD_NAMES = {option.name: name for name, option in OPTIONS.items()} | {"lam": "lam"}
+
+
+def input_path(name: object) -> Path:
+    if not isinstance(name, str | os.PathLike):
+        raise UsageError(
+            f"an input must be a path, not {type(name).__name__}; "
+            "`stream` takes arrays, and `separate_all` several paths"
+        )
+    if name == "":  # as a path, it would mean the current folder and all that lies below
+        raise UsageError("an input's name is empty; check the script's variables")
+    return Path(name)
 
 
 def _parse_all(given: Mapping[str, Any], prefix: str) -> dict[str, Any]:

@@ -22,7 +22,6 @@ from rpca_bgsub.settings import Settings
 from rpca_bgsub.thread_pools import serial_blas, serial_opencv
 
 _PROGRESS_SECONDS = 0.2
-_COMPILING = "Compiling the numerical loops; they are kept, so only a first run waits for this."
 
 
 class SeparatedFrame:
@@ -102,7 +101,7 @@ class ClipRun:
             names = tuple(n for n in OUTPUT_NAMES if n in (*names, *kept["settings"]["outputs"]))
         watch, next_progress = _Stopwatch(), 0.0
         with (
-            compiled.on_compiling(lambda: tell(Note(_COMPILING))),
+            compiled.on_compiling(lambda text: tell(Note(text))),
             open_outputs(
                 folder,
                 clip,
@@ -138,7 +137,8 @@ class ClipRun:
                 "levels": clip.levels and list(clip.levels),
                 "activity": asdict(activity),
                 "warnings": self.warnings,
-                "seconds": {k: round(v, 3) for k, v in (watch.seconds | outputs.seconds).items()},
+                "seconds": _rounded(watch.seconds),
+                "output_cpu_seconds": _rounded(outputs.seconds),
                 "chunks": self._chunks,
             }
             outputs.write_page(report)
@@ -167,6 +167,10 @@ class ClipRun:
             record | {"residual": record["residuals"][-1] if chunk.residuals else 0.0}
         )
         process.release_memory()
+
+
+def _rounded(seconds: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 3) for name, value in seconds.items()}
 
 
 class _Stopwatch:

@@ -15,6 +15,7 @@ import pytest
 from typer.testing import CliRunner
 
 from rpca_bgsub.cli.app import app
+from tests.media.recorder import decode
 
 PATIENCE = 180  # seconds; a busy machine may have to compile the kernels first
 
@@ -134,5 +135,4 @@ class OutputFolder:
             return list(csv.DictReader(file))
 
     def masks(self, folder):
-        with av.open(self.path / folder / "mask.mkv") as video:
-            return np.stack([frame.to_ndarray(format="gray") for frame in video.decode(video=0)])
+        return decode(self.path / folder / "mask.mkv", "gray")[1]

@@ -10,7 +10,7 @@ from rpca_bgsub.compiled import kernel, on_compiling
 def double(x):
     return 2 * x
 
-with on_compiling(lambda: print("compiling")):
+with on_compiling(lambda text: print(text.split()[0])):
     print(double(21), "scipy.linalg" in sys.modules)
 """
 
@@ -25,8 +25,8 @@ def test_without_a_writable_install_or_home_kernels_are_cached_in_private(tmp_pa
         command = [sys.executable, tmp_path / "program.py"]
         return subprocess.check_output(command, env=os.environ | places, text=True).split()
 
-    assert run()[:2] == ["compiling", "42"]
+    assert run()[:2] == ["Compiling", "42"]
     assert run() == ["42", "False"]
     (cache,) = tmp_path.glob("rpca-bgsub-kernels-*")
     cache.chmod(0o777)  # anyone could have put code there
-    assert run()[:2] == ["compiling", "42"]
+    assert run()[:2] == ["Compiling", "42"]

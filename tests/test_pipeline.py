@@ -26,7 +26,8 @@ def test_separate_writes_the_result_and_returns_its_report(clip_file, out, scene
     )
     assert (report["input"]["width"], report["settings"]["min_area"]) == (64, 4)
     assert {"rank", "iterations", "residual"} <= report["chunks"][0].keys()
-    assert {"separate", "write", "mask"} <= report["seconds"].keys()
+    assert report["seconds"].keys() == {"separate", "write"}
+    assert {"background", "foreground", "mask"} <= report["output_cpu_seconds"].keys()
     assert np.mean((out.masks("in") > 0) == (scene() == 240)) > 0.98
     assert out.rows()[0]["status"] == "done" and not out.hidden()
 
@@ -83,6 +84,9 @@ def test_wrong_use_is_refused_at_the_call(tmp_path):
         stream("in.mp4", min_aera=4)
     with pytest.raises(ClipError, match=r"gone\.mp4: there is no such file"):
         separate(tmp_path / "gone.mp4", tmp_path / "results")
+    for wrong, message in (("", "name is empty"), (np.zeros((9, 8, 8)), "`stream` takes arrays")):
+        with pytest.raises(UsageError, match=message):
+            separate(wrong, tmp_path / "results")
     assert not any(tmp_path.iterdir())
 
 

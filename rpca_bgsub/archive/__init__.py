@@ -1,14 +1,13 @@
 """Many clips: finding them, and running them on this machine or on a Dask cluster."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from rpca_bgsub.archive.batch import run_batch
 from rpca_bgsub.archive.search import find_clips
 from rpca_bgsub.pipeline import Name
 from rpca_bgsub.results.summary import Outcome
-from rpca_bgsub.settings import Settings
+from rpca_bgsub.settings import Settings, input_path
 
 
 def separate_all(
@@ -18,6 +17,6 @@ def separate_all(
     settings = Settings.parse(out_dir=out_dir, **options)
     names = inputs if isinstance(inputs, Iterable) and not isinstance(inputs, str) else [inputs]
     outcomes: list[Outcome] = []
-    found = find_clips([Path(name) for name in names], settings.out_dir)
+    found = find_clips(list(map(input_path, names)), settings.out_dir)
     run_batch(found, settings, lambda job, news: None, outcomes.append)
     return outcomes

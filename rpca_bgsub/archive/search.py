@@ -6,14 +6,24 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rpca_bgsub.errors import ClipError
-from rpca_bgsub.file_kinds import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, is_stack
+from rpca_bgsub.file_kinds import (
+    IMAGE_EXTENSIONS,
+    TRUTH_ENDINGS,
+    VIDEO_EXTENSIONS,
+    image_files,
+    is_stack,
+)
 from rpca_bgsub.pipeline import failure
 from rpca_bgsub.results.folder import Job
 from rpca_bgsub.results.report import FILE_NAME as REPORT
 from rpca_bgsub.results.report import read_report
 from rpca_bgsub.results.summary import RESERVED_NAMES, Outcome
 
-_TRUTH, _TRUE_BACKGROUND = ".truth.mkv", ".background.mkv"
+# What disks, NAS boxes and zip files keep for themselves: thumbnails, deleted files, no access.
+_SYSTEM_FOLDERS = {
+    "#recycle", "#snapshot", "$RECYCLE.BIN", "@eaDir", "@Recycle", "__MACOSX", "lost+found",
+    "System Volume Information",
+}  # fmt: skip
 _LABELLED_SCENE = {"temporalROI.txt", "groundtruth"}  # marks a changedetection.net folder
 _NO_CLIPS = "this folder holds no video, TIFF stack or series of images; check the path"
 
@@ -62,7 +72,7 @@ def _take_clips(folder: Path, root: Path, found: Found) -> list[Path]:
     """Add the clips that lie directly in `folder`, and return its subfolders."""
     with os.scandir(folder) as listing:
         entries = {entry.name: entry for entry in listing if not entry.name.startswith(".")}
-    names = sorted(entries.keys() - _not_footage(folder, set(entries)))
+    names = sorted(entries.keys() - _SYSTEM_FOLDERS - _not_footage(folder, set(entries)))
     files = [folder / name for name in names if not entries[name].is_dir()]
     images = [file for file in files if file.suffix.lower() in IMAGE_EXTENSIONS]
     videos = [file for file in files if file.suffix.lower() in VIDEO_EXTENSIONS]
@@ -71,7 +81,7 @@ def _take_clips(folder: Path, root: Path, found: Found) -> list[Path]:
     found.passed_over += len(files) - len(clips)
     if not clips and len(images) > 1:  # a lone picture, such as a region image, is no clip
         found.jobs.append(Job.of(folder, None if folder == root else root))
-        found.passed_over -= len(images)
+        found.passed_over -= len(image_files(folder))
     return [folder / name for name in names if entries[name].is_dir()]
 
 
@@ -86,8 +96,9 @@ def _not_footage(folder: Path, names: set[str]) -> set[str]:
 
 
 def _truth_files(names: set[str]) -> set[str]:
-    stems = [name.removesuffix(_TRUTH) for name in names if name.endswith(_TRUTH)]
-    return {stem + ending for stem in stems for ending in (_TRUTH, _TRUE_BACKGROUND)}
+    masks = TRUTH_ENDINGS[0]
+    stems = [name.removesuffix(masks) for name in names if name.endswith(masks)]
+    return {stem + ending for stem in stems for ending in TRUTH_ENDINGS}
 
 
 def _settle_names(jobs: list[Job]) -> list[Job]:

@@ -14,6 +14,8 @@ _cleaning_until = 0.0
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
+        signal.signal(signal.SIGHUP, _interrupt)
     try:
         from rpca_bgsub import process
         from rpca_bgsub.cli.app import app

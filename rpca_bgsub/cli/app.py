@@ -4,7 +4,6 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Sequence
 from glob import escape, glob
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -14,7 +13,7 @@ from rpca_bgsub import __version__
 from rpca_bgsub.cli import evaluate
 from rpca_bgsub.errors import ClipError, UsageError
 from rpca_bgsub.output_names import OUTPUT_NAMES
-from rpca_bgsub.settings import COMMON, OPTIONS, SCRIPTS, Option, Settings
+from rpca_bgsub.settings import COMMON, OPTIONS, SCRIPTS, Option, Settings, input_path
 
 SUBCOMMANDS: dict[str, Callable[..., None]] = {
     "synth": evaluate.synth,
@@ -121,8 +120,12 @@ def _parameter(name: str, option: Option) -> inspect.Parameter:
         rich_help_panel=option.group,
         autocompletion=_completer((*OUTPUT_NAMES, "all") if name == "outputs" else option.choices),
     )
-    kind = Annotated[str | None, declared] if option.metavar else Annotated[bool | None, declared]
-    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+    # A repeated --outputs adds to the list; for the others, the last one wins.
+    kind: Any = list[str] if name == "outputs" else str if option.metavar else bool
+    annotation = Annotated[kind | None, declared]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
 
 
 def separate(
@@ -151,12 +154,11 @@ def separate(
     **options: Any,
 ) -> None:
     """Split a fixed camera's video into background, foreground and masks, by Robust PCA."""
+    options["outputs"] = ",".join(options["outputs"]) if options["outputs"] else None
     settings = Settings.parse(config, **options)
-    if "" in inputs:  # as a path, it would mean the current folder and all that lies below
-        raise UsageError("an input's name is empty; check the script's variables")
     from rpca_bgsub.cli.display import run_and_show
 
-    raise typer.Exit(0 if run_and_show([Path(name) for name in inputs], settings) else 1)
+    raise typer.Exit(0 if run_and_show(list(map(input_path, inputs)), settings) else 1)
 
 
 def _declare_options(command: Any) -> None:

@@ -139,7 +139,8 @@ class _Display:
             self._bar.update(progress.frames - self._bar.n)
 
     def _print(self, line: str, output: TextIO) -> None:
-        with suppress(BrokenPipeError):  # a reader that has left, such as `head`, stops no work
+        # A reader that has left, such as `head` or a closed terminal, stops no work.
+        with suppress(BrokenPipeError if output is sys.stdout else OSError):
             if self._bar is not None:
                 self._bar.clear()
             output.write(f"{line}\n")  # in one piece, as parallel runs may share the stream

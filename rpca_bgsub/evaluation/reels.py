@@ -79,7 +79,9 @@ def _stills(folder: Path) -> Iterator[tuple[int, Plane]]:
     """Names that end in rising numbers count from 1, or from 0 if 0 is there; others by order."""
     files = image_files(folder)
     if not files:
-        raise ClipError(f"{folder}: holds no images; give a video, or a folder of frames")
+        raise ClipError(
+            f"{folder}: holds no images; give one clip's folder, a video, or a folder of frames"
+        )
     numbers = [int(match[0]) for file in files if (match := re.search(r"\d+$", file.stem))]
     if len(numbers) < len(files) or any(a >= b for a, b in itertools.pairwise(numbers)):
         numbers = list(range(len(files)))

@@ -10,7 +10,6 @@ from rpca_bgsub.evaluation.score import Score, score
 from rpca_bgsub.evaluation.synth import write_clip
 from rpca_bgsub.pipeline import separate
 
-_COMPILING = "Compiling the numerical loops; only a first run waits for this."
 _SIZE, _FRAMES = (192, 144), 100  # small enough for a few seconds in all
 
 
@@ -50,7 +49,7 @@ class Row:
 
 def run(say: Callable[[str], None] = lambda text: None) -> Iterator[Row]:
     """Run each check in a temporary folder; `say` hears if the kernels are being compiled."""
-    with on_compiling(lambda: say(_COMPILING)):
+    with on_compiling(say):
         yield from map(_run_check, CHECKS)
 
 

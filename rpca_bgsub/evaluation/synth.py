@@ -26,8 +26,7 @@ class _Encoding:
     options: dict[str, str]
 
 
-# Not `media`'s writer: its lossless codec stores every frame anew, which for an hour of unchanging
-# background is slow and vast, and it pads odd sides, where a clip must match its truth.
+# Not `media`'s writer, which has no lossless colour and pads odd sides that truth does not.
 _CAMERA = {"preset": "ultrafast", "crf": "18"}
 _LOSSY, _LOSSY_ODD = (_Encoding("libx264", pixels, _CAMERA) for pixels in ("yuv420p", "yuv444p"))
 _LOSSLESS = _Encoding("libx264rgb", "rgb24", {"preset": "ultrafast", "qp": "0"})

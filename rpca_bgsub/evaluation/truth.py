@@ -8,10 +8,11 @@ import numpy as np
 
 from rpca_bgsub.errors import ClipError
 from rpca_bgsub.evaluation.reels import Reel, grey_still
+from rpca_bgsub.file_kinds import TRUTH_ENDINGS
 from rpca_bgsub.frames import Plane
 
 STILL, SHADOW, OUTSIDE, UNKNOWN, MOVING = LABELS = (0, 50, 85, 170, 255)
-_TRUTH, _BACKGROUND = ".truth.mkv", ".background.mkv"
+_TRUTH, _BACKGROUND = TRUTH_ENDINGS
 
 
 def truth_files(clip: Path) -> tuple[Path, Path]:

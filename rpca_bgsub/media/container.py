@@ -49,7 +49,7 @@ class VideoFile:
         self.decoder.thread_count = threads if self.decoder.name in _SLICED else 1
         self._first_was_flawed: bool | None = None
         self._packets_read = 0
-        self._reached = 0.0  # seconds, by the file's own clock
+        self._reached = self._last_advance = 0.0  # seconds, by the file's own clock
 
     def seconds(self, ticks: int | None) -> float | None:
         return None if ticks is None else ticks * float(self.stream.time_base or 0)
@@ -68,6 +68,7 @@ class VideoFile:
                         end = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
                         if matroska and position and (packet.pos or 0) > position + _BLOCK_OVERHEAD:
                             skipped |= end - self._reached > 2.5 * self._step
+                        self._last_advance = end - self._reached
                         self._reached = max(self._reached, end)
                     position = (packet.pos or 0) + packet.size
                     if packet.stream.index == self.stream.index:
@@ -113,6 +114,8 @@ class VideoFile:
             missing += self.seconds(self.stream.start_time) or 0
         elif self.kind == "matroska" and self.container.streams.audio:
             missing -= _AUDIO_PADDING
+        elif self.kind == "avi":  # counts exactly, but empty chunks may pad each frame
+            return missing > 0.99 * max(self._step, self._last_advance)
         return missing > 1.5 * self._step
 
     @property

@@ -1,4 +1,4 @@
-"""The video files that FFmpeg encodes: H.264, FFV1 and ProRes."""
+"""The video files that FFmpeg encodes: H.264 and ProRes."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -15,7 +15,7 @@ from rpca_bgsub.media import h264
 from rpca_bgsub.media.clip import Clip
 from rpca_bgsub.media.footage import UNSPECIFIED
 from rpca_bgsub.media.pixels import to_display, to_yuv420
-from rpca_bgsub.media.planes import colour_range, pixel_format, view
+from rpca_bgsub.media.planes import colour_range
 
 _TICKS = 90000  # a second; whole for the common frame rates
 _SLOW_TICKS = 1000  # a second, for time-lapse, as MP4 counts a frame's ticks in 31 bits
@@ -92,24 +92,6 @@ class H264File(_EncodedFile):
         if number:
             h264.renumber(packet, number)
         self._mux(packet)
-
-
-class LosslessFile(_EncodedFile):
-    """FFV1 in Matroska."""
-
-    def __init__(self, path: Path, clip: Clip) -> None:
-        super().__init__(path, clip, "matroska", "ffv1")
-        self._format = pixel_format(clip.layout)
-        self._encoder.pix_fmt = "bgr0" if self._format == "gbrp" else self._format
-
-    def write(self, planes: Planes, time: float, alpha: Mask | None) -> None:
-        layout = self._clip.layout
-        frame = av.VideoFrame(layout.width, layout.height, self._format)
-        ordered = (*planes[1:], planes[0]) if layout.model == "rgb" else planes
-        for target, plane in zip(frame.planes, ordered, strict=True):
-            view(target, layout.dtype)[:] = plane
-        self._advance(time)
-        self._mux(self._encode(frame))
 
 
 class AlphaFile(_EncodedFile):

@@ -43,7 +43,3 @@ class FaultLog:
         more = " and later" if fault in self._unlisted else ""
         count = f" ({self._counts[fault]} frames)" if self._counts[fault] > 1 else ""
         return f"{fault}: {places}{more}{count}"
-
-
-def cut_short(promised: str) -> str:
-    return f"the file is cut short (its header promises {promised}), and ends"

@@ -59,7 +59,7 @@ def _read_with_imageio(path: Path, head: bytes) -> Image | None:
 
 
 def write_image(path: Path, image: Image) -> None:
-    """Write a grey or RGB array without loss: 8 or 16 bits as PNG, any type as TIFF."""
+    """Write a grey, RGB or RGBA array without loss: 8 or 16 bits as PNG, any type as TIFF."""
     if path.suffix.lower() in TIFF_EXTENSIONS:
         import tifffile
 
@@ -73,8 +73,10 @@ def write_image(path: Path, image: Image) -> None:
             maxworkers=1,
         )
     else:
-        pixels = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
-        path.write_bytes(cv2.imencode(".png", pixels)[1].data)  # imwrite hides a full disk
+        if image.ndim == 3:
+            swap = cv2.COLOR_RGBA2BGRA if image.shape[2] == 4 else cv2.COLOR_RGB2BGR
+            image = cv2.cvtColor(image, swap)
+        path.write_bytes(cv2.imencode(".png", image)[1].data)  # imwrite hides a full disk
 
 
 def read_roi(path: Path, layout: PixelLayout) -> NDArray[np.bool_]:

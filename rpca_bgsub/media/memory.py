@@ -7,7 +7,7 @@ _WORKING_FRAMES = 7  # being decoded, converted or handed over
 _REFERENCE_PIXELS = 184320 * 256  # what H.264's level 5.2 lets a decoder keep
 _REFERENCE_FRAMES = (6, 16)  # HEVC's allowance at any size, and the most of either codec
 # For each kind of writer: bytes for each pixel, and copies of an input frame.
-_WRITERS = {"h264": (10, 3), "mask": (1, 0), "lossless": (0, 26), "alpha": (40, 1)}
+_WRITERS = {"h264": (10, 3), "mask": (1, 0), "alpha": (40, 1)}
 
 
 def reader_memory(layout: PixelLayout) -> int:

@@ -1,4 +1,4 @@
-"""FFmpeg's frames as upright planes, and planes as FFmpeg's frames, without a copy if possible."""
+"""FFmpeg's frames as upright planes, without a copy if possible."""
 
 from dataclasses import replace
 from typing import NamedTuple, Self, cast
@@ -61,7 +61,7 @@ def layout_of(frame: av.VideoFrame) -> PixelLayout:
     return PixelLayout(*size, "yuv", bits, step, full_range)
 
 
-def pixel_format(layout: PixelLayout) -> str:
+def _pixel_format(layout: PixelLayout) -> str:
     """FFmpeg's name for a layout."""
     yuv = f"yuv{_SUBSAMPLING.get(layout.chroma_step)}p"
     family = {"grey": "gray", "rgb": "gbrp", "yuv": yuv}[layout.model]
@@ -76,7 +76,7 @@ class PlaneReader:
     ) -> None:
         self._stored, self._matrix, self._orientation = stored, matrix, orientation
         self._copy = copy
-        self._format = pixel_format(stored)
+        self._format = _pixel_format(stored)
         self._reformatter = VideoReformatter()
 
     def read(self, frame: av.VideoFrame) -> Planes:
@@ -97,7 +97,7 @@ class PlaneReader:
                 threads=1,
             )
         order = (2, 0, 1) if stored.model == "rgb" else range(len(stored.shapes))
-        views = [view(frame.planes[i], stored.dtype) for i in order]
+        views = [_view(frame.planes[i], stored.dtype) for i in order]
         copy = self._copy and is_native
         return tuple(self._orientation.turn(plane.copy() if copy else plane) for plane in views)
 
@@ -106,7 +106,7 @@ def colour_range(layout: PixelLayout) -> ColorRange:
     return ColorRange.JPEG if layout.full_range else ColorRange.MPEG
 
 
-def view(plane: VideoPlane, dtype: np.dtype) -> Plane:
+def _view(plane: VideoPlane, dtype: np.dtype) -> Plane:
     """A plane's samples as an array that keeps its frame alive."""
     strides = (abs(plane.line_size), dtype.itemsize)
     samples: Plane = np.ndarray((plane.height, plane.width), dtype, cast(bytes, plane), 0, strides)

@@ -1,11 +1,13 @@
 """Footage made of arrays: a folder of images, a TIFF stack or an array of frames."""
 
+import re
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from fractions import Fraction
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ from rpca_bgsub.media.images import Image, read_image
 ImageLoader = Callable[[int], Image | None]
 
 _SAMPLES = 5  # images that vote on the layout, so that a stray first one does not set it
+_TWIN_SHARE = 0.25  # of a folder; two whole series give a half, a few edited copies far less
 _TOP = 65535
 _WHITE = {"bool": 1, "uint8": 255, "uint16": _TOP}  # the types that have a scale of their own
 
@@ -128,11 +131,26 @@ def _form_of(image: Image) -> tuple[int, int, int, np.dtype[Any]]:
     return image.shape[0], image.shape[1], channels, image.dtype.newbyteorder("=")
 
 
+def _are_twins(stem: str, following: str) -> bool:
+    """Whether two names are of one moment: a picture and its thumbnail, mask or other format."""
+    return (
+        bool(re.search(r"\d", stem))
+        and following.startswith(stem)
+        and not re.search(r"\d", following[len(stem) :])
+    )
+
+
 class FolderFootage(StillFootage):
     def __init__(self, folder: Path, fps: Fraction | None) -> None:
         self._files = image_files(folder)
         if not self._files:
-            raise ClipError("the folder holds no images; give a video, a TIFF stack or images")
+            raise ClipError("the folder holds no images; for a folder of videos, use separate_all")
+        twins = [(a.name, b.name) for a, b in pairwise(self._files) if _are_twins(a.stem, b.stem)]
+        if len(twins) > max(1, _TWIN_SHARE * len(self._files)):
+            raise ClipError(
+                "the folder interleaves two series, as in {} and {}; ".format(*twins[0])
+                + "give each a folder of its own"
+            )
         super().__init__(len(self._files))
         self.choose_rate(fps, None)
 
@@ -147,8 +165,10 @@ class FolderFootage(StillFootage):
 class ArrayFootage(StillFootage):
     def __init__(self, frames: Any, fps: Fraction) -> None:
         self._frames = frames
+        if not isinstance(frames, Sized):
+            raise ClipError("the frames are read twice, so give an array, a list or a path")
         count = len(frames) if getattr(frames, "ndim", 1) else 0
-        first = np.asarray(frames[0] if count else ())
+        first = np.asarray(self._frames[0] if count else ())
         is_image = first.ndim == 2 or (first.ndim == 3 and first.shape[2] <= 4)
         if not (is_image and first.size and first.dtype.kind in "buif"):
             raise ClipError(

@@ -25,7 +25,7 @@ _PROBED_FRAMES = 8  # enough to show whether timestamps follow the reordering of
 _FASTEST_BARE_RATE = 1000  # frames a second; a bare stream that says more means its clock
 # With the intra-only codecs, those that store one progressive frame in each packet.
 _FRAME_A_PACKET = {"h264", "hevc", "libdav1d", "vp9", "ffv1", "png"}
-_UNINDEXED = {"mpegts", "mpeg", "dhav"}  # formats in which lost frames leave only a hole in time
+_UNINDEXED = {"mpegts", "mpeg", "dhav", "flv"}  # their lost frames leave only a hole in time
 
 
 class VideoFootage(Footage):
@@ -136,7 +136,10 @@ class VideoFootage(Footage):
             for time, item in self._timed(stamped, log):
                 yield Slot(time, partial(load, decode, item, time))
             if file.is_cut_short:
-                log.add(faults.cut_short(f"{file.length:.2f} s"), time)
+                # An AVI's frames have no times of their own, so those after a hole move up.
+                fault = "has lost frames or is" if file.kind == "avi" else "is"
+                promise = f"its header promises {file.length:.2f} s"
+                log.add(f"the file {fault} cut short ({promise}), and ends", time)
 
     def _timed(
         self, stamped: Iterable[tuple[float | None, Any]], log: FaultLog

@@ -7,15 +7,14 @@ from typing import Literal, Self
 
 from rpca_bgsub.frames import Mask, Planes
 from rpca_bgsub.media.clip import Clip
-from rpca_bgsub.media.encoders import AlphaFile, H264File, LosslessFile
+from rpca_bgsub.media.encoders import AlphaFile, H264File
 from rpca_bgsub.media.mask_file import MaskFile
 
-Kind = Literal["h264", "mask", "lossless", "alpha"]
+Kind = Literal["h264", "mask", "alpha"]
 
-_FILES: dict[Kind, type[H264File | MaskFile | LosslessFile | AlphaFile]] = {
+_FILES: dict[Kind, type[H264File | MaskFile | AlphaFile]] = {
     "h264": H264File,
     "mask": MaskFile,
-    "lossless": LosslessFile,
     "alpha": AlphaFile,
 }
 

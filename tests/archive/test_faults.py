@@ -13,18 +13,30 @@ from rpca_bgsub import separate, separate_all
 MASK = ("--outputs", "mask")
 
 
+def hang_ups(handler):
+    return lambda: signal.signal(signal.SIGHUP, handler)
+
+
 @pytest.mark.parametrize(
-    ("number", "clips"), [(signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGINT, 2)]
+    ("number", "clips"),
+    [(signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGINT, 2), (signal.SIGHUP, 1)],
 )
 def test_a_signal_stops_the_run_and_cleans_up(launch, endless_clip, out, wait_until, number, clips):
     inputs = [endless_clip(f"archive/cam/{n}.264", n) for n in range(clips)]
-    run = launch(inputs[0].parent.parent, *MASK, "--jobs", 1)
+    run = launch(inputs[0].parent.parent, *MASK, "--jobs", 1, preexec_fn=hang_ups(signal.SIG_DFL))
     wait_until(out.being_written)
     workers = psutil.Process(run.pid).children()
     os.killpg(run.pid, number)  # as a terminal does
     _, errors = run.communicate()
     assert run.returncode == 130 and "Traceback" not in errors
     assert out.names() == [] and not any(worker.is_running() for worker in workers)
+
+
+def test_a_run_under_nohup_outlives_its_terminal(launch, endless_clip, out, wait_until):
+    run = launch(endless_clip("a.264"), *MASK, "--end", 20, preexec_fn=hang_ups(signal.SIG_IGN))
+    wait_until(out.names)
+    run.send_signal(signal.SIGHUP)
+    assert run.wait() == 0
 
 
 def test_a_killed_overwrite_keeps_the_old_result_and_the_next_run_clears_up(

@@ -64,3 +64,12 @@ def test_a_folder_without_clips_is_a_failure(tree):
     root = tree("notes.txt")
     (failure,) = find_clips([root], root / "out").failures
     assert failure.input == root and "no video" in failure.error
+
+
+def test_what_lies_around_a_series_of_images_neither_hides_nor_joins_it(tree):
+    root = tree(
+        *("lapse/1.jpg", "lapse/2.jpg", "lapse/roi.png", "lapse/preview.gif"),
+        *("lapse/@eaDir/1.jpg/SYNOPHOTO_FILM_M.mp4", "$RECYCLE.BIN/deleted.mp4"),
+    )
+    found = find_clips([root], root / "out")
+    assert (names(found), found.passed_over) == (["lapse"], 2)

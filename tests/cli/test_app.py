@@ -24,6 +24,11 @@ def test_one_clip_says_what_it_wrote_and_where(cli, clip_file):
     assert "skipped" in cli("in.mkv", "--outputs", "mask").stderr
 
 
+def test_a_repeated_outputs_flag_adds_to_the_list(cli, clip_file, out):
+    cli(clip_file(), "--outputs", "mask,boxes", "--outputs", "events")
+    assert out.names("in") == ["boxes.csv", "events.csv", "mask.mkv", "report.json"]
+
+
 def test_scripts_get_one_line_of_json_and_silence(cli, clip_file):
     run = cli(clip_file().name, "--outputs", "mask", "--json", "--quiet")
     assert (
@@ -52,7 +57,7 @@ def test_flags_win_over_the_config(cli, clip_file, out, tmp_path):
         (["x" * 300], 1, "too long"),
         (["in.mkv", "--out-dir", "in.mkv/results"], 1, "give another --out-dir"),
         (["in.mkv", "one.mkv", "--out-dir", "in.mkv"], 1, "it is a file"),
-        (["one.mkv"], 1, "one.mkv: "),
+        (["one.mkv"], 1, "one.mkv: a background needs at least two frames"),
         (["in.mkv", "--outputs", "maks"], 2, "did you mean mask?"),
         (["in.mkv", "--start", "1m", "--end", "30"], 2, "--end must be later"),
         (["in.mkv", "--config", "gone.toml"], 2, "gone.toml"),

@@ -4,37 +4,31 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from rpca_bgsub.cli.app import app
 from rpca_bgsub.evaluation import selftest
 from rpca_bgsub.evaluation.scenarios import SCENARIOS
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
-def command(*words):
-    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-
-
-def test_min_f_gates_on_the_score(tmp_path):
+def test_min_f_gates_on_the_score(cli, tmp_path):
     for seed in (0, 1):
-        assert command("synth", tmp_path / f"{seed}.mp4", "--seed", seed).exit_code == 0
+        assert cli("synth", tmp_path / f"{seed}.mp4", "--seed", seed).exit_code == 0
     gate = ("--truth", tmp_path / "0.mp4", "--min-f", 0.95)
 
-    right = command("score", tmp_path / "0.truth.mkv", *gate)
+    right = cli("score", tmp_path / "0.truth.mkv", *gate)
     assert right.exit_code == 0
     assert "F-measure         1.0000" in right.stdout
 
-    wrong = command("score", tmp_path / "1.truth.mkv", *gate, "--json")
+    wrong = cli("score", tmp_path / "1.truth.mkv", *gate, "--json")
     assert wrong.exit_code == 1
     assert "below --min-f 0.95" in wrong.stderr
     record = json.loads(wrong.stdout)
     assert (record["passed"], record["frames"], record["ghost"]) == (False, 110, None)
 
 
-def test_synth_lists_every_scenario_and_the_manual_describes_it():
-    listed = [line.split()[0] for line in command("synth", "--list").stdout.splitlines()]
+def test_synth_lists_every_scenario_and_the_manual_describes_it(cli):
+    listed = [line.split()[0] for line in cli("synth", "--list").stdout.splitlines()]
     manual = (BENCHMARKS.parent / "docs" / "evaluation.md").read_text(encoding="utf-8")
     assert listed == list(SCENARIOS)
     assert [name for name in listed if f"| `{name}` |" not in manual] == []
@@ -50,32 +44,29 @@ def test_synth_lists_every_scenario_and_the_manual_describes_it():
         ("score", "a", "--truth", "b", "--min-f", "nan"),
     ],
 )
-def test_wrong_usage_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, words):
-    monkeypatch.chdir(tmp_path)
-    result = command(*words)
+def test_wrong_usage_gets_one_line_and_writes_nothing(cli, tmp_path, words):
+    result = cli(*words)
     assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1)
     assert not list(tmp_path.iterdir())
 
 
-def test_selftest_passes():
-    result = command("selftest")
+def test_selftest_passes(cli):
+    result = cli("selftest")
     assert result.exit_code == 0, result.output
     assert result.stdout.count(" ok\n") == len(selftest.CHECKS)
 
 
-def test_selftest_fails_when_a_check_falls_short(monkeypatch):
+def test_selftest_fails_when_a_check_falls_short(cli, monkeypatch):
     strict = selftest.Check("corridor.mp4", least_f=0, most_error=0, no_refine=True)
     monkeypatch.setattr(selftest, "CHECKS", (strict,))
-    result = command("selftest")
+    result = cli("selftest")
     assert result.exit_code == 1
     assert "FAILED" in result.stdout
     assert "1 of 1 checks failed" in result.stderr
 
 
-def test_the_quality_benchmark_scores_a_folder_beside_opencv(tmp_path):
-    command(
-        "synth", tmp_path / "a.mp4", "--scenario", "walkers", "--size", "160x120", "--frames", 80
-    )
+def test_the_quality_benchmark_scores_a_folder_beside_opencv(cli, tmp_path):
+    cli("synth", tmp_path / "a.mp4", "--scenario", "walkers", "--size", "160x120", "--frames", 80)
     run = [sys.executable, BENCHMARKS / "quality.py", tmp_path]
     lines = subprocess.run(run, capture_output=True, text=True, check=True).stdout.splitlines()
     assert "| F-measure | rpca-bgsub | MOG2 | KNN |" in lines

@@ -1,19 +1,14 @@
 from pathlib import Path
 
-import av
 import numpy as np
 import pytest
 
 from rpca_bgsub import ClipError, UsageError
 from rpca_bgsub.evaluation.scenarios import render
 from rpca_bgsub.evaluation.synth import write_clip
+from tests.media.recorder import decode
 
 SAMPLES = Path(__file__).parents[2] / "sample_videos"
-
-
-def decode(path, pixel_format="rgb24"):
-    with av.open(f"file:{path}") as video:
-        return np.stack([frame.to_ndarray(format=pixel_format) for frame in video.decode(video=0)])
 
 
 @pytest.mark.parametrize("size", [(64, 48), (65, 47)])
@@ -23,9 +18,9 @@ def test_the_files_hold_what_was_rendered(tmp_path, size, name, most_error):
     write_clip(folder / name, scenario="clouds", size=size, frames=8, seed=2)
     frames, backgrounds, masks = map(np.stack, zip(*render("clouds", size, 8, 2), strict=True))
     assert len(list(folder.iterdir())) == 3
-    assert np.abs(decode(folder / name) - frames.astype(int)).mean() <= most_error
-    assert np.array_equal(decode(folder / "a.b.truth.mkv", "gray"), masks)
-    assert np.array_equal(decode(folder / "a.b.background.mkv"), backgrounds)
+    assert np.abs(decode(folder / name)[1] - frames.astype(int)).mean() <= most_error
+    assert np.array_equal(decode(folder / "a.b.truth.mkv", "gray")[1], masks)
+    assert np.array_equal(decode(folder / "a.b.background.mkv")[1], backgrounds)
 
 
 @pytest.mark.parametrize("name", ["clip.mp4", "clip.mkv"])
@@ -41,7 +36,7 @@ def test_someone_elses_file_is_replaced_only_on_request(tmp_path, name):
         write_clip(tmp_path / "holiday.mp4")
     assert (tmp_path / name).read_bytes() == b"mine"
     write_clip(tmp_path / "holiday.mp4", frames=3, overwrite=True)
-    assert len(decode(tmp_path / name)) == 3
+    assert len(decode(tmp_path / name)[1]) == 3
 
 
 def test_an_interruption_leaves_nothing_behind(tmp_path):
@@ -63,5 +58,5 @@ def test_a_bad_place_or_kind_gets_a_clear_error(tmp_path):
 
 def test_the_sample_clip_is_the_default_corridor():
     frames, _, masks = map(np.stack, zip(*render("corridor"), strict=True))
-    assert np.array_equal(decode(SAMPLES / "corridor.truth.mkv", "gray"), masks)
-    assert np.abs(decode(SAMPLES / "corridor.mp4") - frames.astype(int)).mean() < 2
+    assert np.array_equal(decode(SAMPLES / "corridor.truth.mkv", "gray")[1], masks)
+    assert np.abs(decode(SAMPLES / "corridor.mp4")[1] - frames.astype(int)).mean() < 2

@@ -106,7 +106,7 @@ def looks_like(images, expected, tolerance=4.0):
 
 def decode(path, pixels="rgb24"):
     """Times and images, as another program would read them."""
-    with av.open(path) as file:
+    with av.open(f"file:{path}") as file:
         frames = list(file.decode(video=0))
     assert not any(frame.is_corrupt for frame in frames)
     return [f.time for f in frames], np.array([f.to_ndarray(format=pixels) for f in frames])

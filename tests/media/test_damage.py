@@ -87,10 +87,9 @@ def test_damaged_pixels_are_reported_and_do_not_depend_on_the_frames_kept(tmp_pa
     assert clip.warnings
 
 
-def test_a_hole_in_a_transport_stream_is_reported(tmp_path):
-    path = record(
-        tmp_path / "a.ts", SCENE[:32], times=[(n + 8 * (n >= 16)) / 25 for n in range(32)]
-    )
+@pytest.mark.parametrize("name", ["a.ts", "a.flv"])
+def test_a_hole_in_a_stream_without_an_index_is_reported(tmp_path, name):
+    path = record(tmp_path / name, SCENE[:32], times=[(n + 8 * (n >= 16)) / 25 for n in range(32)])
     assert Reading(path).warnings == "frames are missing from a steady stream: at 0.64 s"
 
 
@@ -126,3 +125,11 @@ def test_opencv_says_when_it_stops_early(tmp_path):
     reading = Reading(zeroed(path, places[20][0], places[23][0]), reader="opencv")
     assert reading.shows(SCENE[:20])
     assert "OpenCV misses the last 20 frames" in reading.warnings
+
+
+def test_one_frame_lost_from_an_avi_is_reported(tmp_path):
+    path = record(tmp_path / "a.avi", codec="ffv1", options={})
+    assert not Reading(path).warnings
+    start, _ = extents(path)[20]
+    reading = Reading(zeroed(path, start - 8, start))
+    assert len(reading.frames) == COUNT - 1 and "has lost frames" in reading.warnings

@@ -195,3 +195,30 @@ def test_a_region_is_what_is_white(tmp_path, paint):
     assert np.array_equal(media.read_roi(tmp_path / "roi.png", PixelLayout(96, 64, "grey")), region)
     with pytest.raises(ClipError, match="is 96x64 but the frames are 64x96"):
         media.read_roi(tmp_path / "roi.png", PixelLayout(64, 96, "grey"))
+
+
+def test_frames_that_cannot_be_read_twice_are_refused():
+    with pytest.raises(ClipError, match="give an array"):
+        media.array_clip(iter(GREY))
+
+
+def test_a_png_keeps_its_alpha(tmp_path):
+    media.write_image(tmp_path / "a.png", image := np.dstack([SCENE[0], GREY[1]]))
+    with Image.open(tmp_path / "a.png") as written:
+        assert np.array_equal(written, image)
+
+
+def test_a_picture_without_a_number_is_no_frame_of_a_numbered_series(tmp_path):
+    save_all(tmp_path, COLOUR)
+    for name in ("background.png", "roi.png"):
+        Image.fromarray(0 * COLOUR[0]).save(tmp_path / name)
+    (tmp_path / "f0.png").rename(tmp_path / "f.png")  # as a file manager numbers its copies
+    assert np.array_equal(Reading(tmp_path).images, COLOUR)
+
+
+@pytest.mark.parametrize("twin", [".jpg", "_thumb.png"])
+def test_interleaved_series_are_refused(tmp_path, twin):
+    save_all(save_all(tmp_path, COLOUR), COLOUR[:1], twin)
+    assert len(Reading(tmp_path).frames) == len(COLOUR) + 1
+    with pytest.raises(ClipError, match=r"two series, as in f0\."):
+        media.open_clip(save_all(tmp_path, COLOUR, twin))

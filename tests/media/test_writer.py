@@ -11,7 +11,7 @@ import pytest
 from rpca_bgsub import media
 from tests.media.recorder import COUNT, GREY, SCENE, Reading, decode, looks_like, record
 
-NAMES = {"h264": "out.mp4", "mask": "out.mkv", "lossless": "out.mkv", "alpha": "out.mov"}
+NAMES = {"h264": "out.mp4", "mask": "out.mkv", "alpha": "out.mov"}
 MASKS = (GREY == 250) * np.uint8(255)
 FFV1 = {"codec": "ffv1", "options": {}}
 
@@ -84,14 +84,6 @@ def test_masks_are_exact_in_pyav_and_opencv(tmp_path, width, height):
     assert np.array_equal(decode(path, "gray")[1], expected)
     assert np.array_equal(through_opencv(path)[..., 0], expected)
     assert not Reading(path).warnings
-
-
-@pytest.mark.parametrize(
-    "frames", [SCENE, GREY, GREY * np.uint16(99), SCENE * np.uint16(99)], ids=range(4)
-)
-def test_lossless_is_exact(tmp_path, frames):
-    path = write(tmp_path, media.array_clip(frames[:3]), "lossless")
-    assert np.array_equal(Reading(path).images, frames[:3])
 
 
 @pytest.mark.parametrize(("width", "height"), [(96, 64), (93, 61), (96, 61), (2, 2)])

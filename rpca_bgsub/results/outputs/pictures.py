@@ -71,11 +71,7 @@ class Stills:
         if self._unchanged and self._unchanged[0] is separation.background:
             shutil.copyfile(self._unchanged[1], path)
             return
-        image = self._image(separation)
-        if self._name == "cutout" and self._extension == "png":  # `write_image` keeps no PNG alpha
-            path.write_bytes(cv2.imencode(".png", cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA))[1].data)
-        else:
-            media.write_image(path, image)
+        media.write_image(path, self._image(separation))
         if self._name == "background":
             self._unchanged = separation.background, path
 

@@ -31,7 +31,8 @@ def write_outputs(tmp_path):
                     "activity": asdict(activity),
                     "warnings": [],
                     "chunks": [],
-                    "seconds": outputs.seconds,
+                    "seconds": {},
+                    "output_cpu_seconds": outputs.seconds,
                 }
                 | dict(report)
             )

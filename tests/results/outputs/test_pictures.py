@@ -1,4 +1,3 @@
-import av
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ from rpca_bgsub import media
 from rpca_bgsub.frames import Separation
 from rpca_bgsub.output_names import VIDEOS, file_name
 from rpca_bgsub.results.outputs import open_outputs
+from tests.media.recorder import decode
 
 MASK = np.zeros((48, 64), np.uint8)
 MASK[12:36, 16:40] = 255
@@ -21,12 +21,6 @@ def write(folder, clip, names, format):
         for frame in frames:
             out.write(Separation(frame, MASK, frames[0].planes if out.needs_background else None))
         out.finish()
-
-
-def decode(path):
-    with av.open(path) as video:
-        frames = list(video.decode())
-    return [frame.time for frame in frames], frames[-1].to_ndarray(format="rgba").astype(int)
 
 
 def read_still(path):
@@ -55,7 +49,8 @@ def test_each_video_shows_its_part_on_a_clock_from_zero(brightening, tmp_path):
     write(tmp_path, clip, VIDEOS, "video")
     shown = {}
     for name in VIDEOS:
-        times, shown[name] = decode(tmp_path / file_name(name, "video"))
+        times, images = decode(tmp_path / file_name(name, "video"), "rgba")
+        shown[name] = images[-1].astype(int)
         assert times == pytest.approx(np.arange(5) / 25)
     for name, inside, outside in [
         ("background", first, first),
