@@ -78,6 +78,8 @@ def failure(path: Path, error: Exception) -> Outcome:
         text = "the machine ran out of memory; lower --memory or --jobs"
     elif isinstance(error, OSError) and error.errno in _OUT_OF_SPACE:
         text = f"the disk is full ({error.strerror}); make room, or give another --out-dir"
+    elif isinstance(error, FileNotFoundError) and error.filename == str(path):
+        text = "it was moved or deleted while it was being read; run this again on its new place"
     elif isinstance(error, OSError) and error.strerror:
         where = f" for {error.filename}" if error.filename not in (None, str(path)) else ""
         text = f"{error.strerror}{where}; check the disk and the permissions"

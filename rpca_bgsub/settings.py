@@ -157,6 +157,8 @@ class Settings:
     @classmethod
     def parse(cls, config: str | Path | None = None, **options: Any) -> "Settings":
         """Check options as users give them. They win over `config`; None means not given."""
+        if config == "":
+            raise UsageError("--config is empty; check the script's variables")
         chosen = (_read_config(Path(config)) if config else {}) | _parse_all(options, "--")
         settings = cls(**chosen)
         if settings.end is not None and settings.end <= settings.start:

@@ -126,3 +126,10 @@ def test_an_error_on_any_thread_ends_the_clip(clip_file, out, monkeypatch, stage
     with pytest.raises(ClipError, match="Input/output error"):
         separate(clip_file(frames=100), out.path)
     assert out.names() == ["summary.csv"]
+
+
+def test_a_clip_that_a_recorder_deletes_meanwhile_says_so(clip_file, out, monkeypatch):
+    clip = clip_file()
+    monkeypatch.setattr(budget, "check", lambda *_: clip.unlink())  # just after it is opened
+    with pytest.raises(ClipError, match="moved or deleted"):
+        separate(clip, out.path)

@@ -12,6 +12,7 @@ _cleaning_until = 0.0
 
 
 def main() -> None:
+    _reopen_closed_streams()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
     if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as under nohup
@@ -27,10 +28,19 @@ def main() -> None:
     except SystemExit as end:
         status = int(end.code or 0)
     for output in (sys.stdout, sys.stderr):
-        with suppress(OSError, AttributeError):  # closed by its reader, or never open
+        with suppress(OSError):  # closed by its reader
             output.flush()
     # Everything is on disk. Unloading Numba is slow, and an interrupted clip's threads still run.
     os._exit(status)
+
+
+def _reopen_closed_streams() -> None:
+    """A daemon may start us without them, and a result's file would then take their numbers."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            number = os.open(os.devnull, os.O_RDWR)
+            os.set_inheritable(number, True)
+            setattr(sys, name, os.fdopen(number, "r+", errors="backslashreplace"))
 
 
 def _interrupt(number: int, frame: object) -> None:

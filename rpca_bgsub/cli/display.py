@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 from rpca_bgsub.archive.batch import run_batch
 from rpca_bgsub.archive.search import Found, find_clips
+from rpca_bgsub.errors import ClipError
 from rpca_bgsub.news import Note, Progress
 from rpca_bgsub.output_names import file_name
 from rpca_bgsub.results.folder import Job
@@ -71,7 +72,12 @@ class _Display:
         for warning in outcome.warnings if outcome.status == "done" else ():
             self.say(f"warning: {outcome.input}: {warning}")
         if self._settings.json:
-            self._print(json.dumps(asdict(outcome), default=str), sys.stdout)
+            try:
+                self._print(json.dumps(asdict(outcome), default=str), sys.stdout)
+            except OSError as error:
+                raise ClipError(
+                    f"standard output: {error.strerror}; send --json elsewhere, and run this again"
+                ) from error
 
     def say(self, line: str) -> None:
         self._print(_printable(line), sys.stderr)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rpca_bgsub.output_names import file_name
+from rpca_bgsub.results.staging import replace_file
 from rpca_bgsub.results.templating import render
 
 _SIGNATURE = b'<meta name="generator" content="rpca-bgsub">'
@@ -42,12 +43,7 @@ def write_index(out_dir: Path, rows: Sequence[Mapping[str, Any]]) -> None:
         failed=[clip for clip in clips if clip.error],
         moving=sum(clip.seconds * clip.share for clip in done),
     )
-    draft = path.with_name(".index.rpca-draft")
-    try:
-        draft.write_bytes(page)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    replace_file(path, page)
 
 
 def _clip(out_dir: Path, row: Mapping[str, Any], root: str) -> _Clip:

@@ -123,6 +123,16 @@ def flush_to_disk(partial: Path) -> None:
             os.fsync(opened.fileno())
 
 
+def replace_file(path: Path, content: bytes) -> None:
+    """Change a file in one step. The caller holds the folder lock."""
+    draft = path.with_name(f".{path.stem}.rpca-draft")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def publish(partial: Path, folder: Path) -> None:
     """Give a whole result its name. The caller holds the folder lock.
 

@@ -1,6 +1,7 @@
 """summary.csv: one row for each clip of every run into an output folder."""
 
 import csv
+import io
 import os
 import time
 from collections.abc import Iterator, Mapping
@@ -99,15 +100,10 @@ class Summary:
             rows.pop(("", row["input"]), None)  # an earlier failure
             rows[_key(row)] = row
         ordered = sorted(rows.values(), key=lambda row: (row["input"], row["result"]))
-        draft = path.with_name(".summary.rpca-draft")
-        try:
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                table = csv.DictWriter(file, _COLUMNS)
-                table.writeheader()
-                table.writerows(ordered)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        table = csv.DictWriter(text := io.StringIO(), _COLUMNS)
+        table.writeheader()
+        table.writerows(ordered)
+        staging.replace_file(path, text.getvalue().encode())
         if self._index or (self._out_dir / _INDEX).exists():
             from rpca_bgsub.results.index_page import write_index  # loads Jinja
 

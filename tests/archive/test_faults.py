@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -107,3 +108,20 @@ def test_a_batch_mirrors_the_archive_and_a_rerun_skips_it(clip_file, tmp_path):
             ("b.mkv", status, tmp_path / "out/cam/b"),
             ("broken.mp4", "failed", None),
         }
+
+
+def test_a_batch_runs_without_standard_streams(launch, clip_file, out):
+    clips = clip_file("a.mkv"), clip_file("b.mkv", seed=1)
+    assert (
+        launch(*clips, *MASK, "--json", "--jobs", 1, preexec_fn=lambda: os.closerange(0, 3)).wait()
+        == 0
+    )
+    assert [row["status"] for row in out.rows()] == ["done", "done"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_json_that_cannot_be_written_is_an_error_in_one_line(launch, clip_file):
+    with Path("/dev/full").open("w") as full:
+        run = launch(clip_file(), *MASK, "--json", "--quiet", stdout=full)
+    (error,) = run.communicate()[1].splitlines()
+    assert run.returncode == 1 and "standard output: No space" in error

@@ -63,6 +63,7 @@ def test_flags_win_over_the_config(cli, clip_file, out, tmp_path):
         (["in.mkv", "--config", "gone.toml"], 2, "gone.toml"),
         (["in.mkv", "--scheduler", "nonsense://"], 1, "no Dask scheduler"),
         ([""], 2, "empty"),
+        (["in.mkv", "--config", ""], 2, "--config is empty"),
         (["synth", "a.mp4", "--size", "big"], 2, "--size"),
     ],
 )
