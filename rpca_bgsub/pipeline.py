@@ -8,19 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import machine, media
-from .errors import ClipError
-from .news import Listener
-from .results.folder import Job, SettingsConflict, bring_up_to_date
-from .results.identity import Content
-from .results.report import Report
-from .results.summary import Outcome, open_summary
-from .settings import Settings
+from rpca_bgsub import machine
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.news import Listener
+from rpca_bgsub.results.folder import Job, SettingsConflict, bring_up_to_date
+from rpca_bgsub.results.identity import Content
+from rpca_bgsub.results.report import Report
+from rpca_bgsub.results.summary import Outcome, open_summary
+from rpca_bgsub.settings import Settings, input_path
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from .stages import ClipRun, SeparatedFrame
+    from rpca_bgsub.stages import ClipRun, SeparatedFrame
 
 Name = str | os.PathLike[str]
 
@@ -34,7 +34,7 @@ def separate(clip: Name, out_dir: Name | None = None, **options: Any) -> Report:
     that holds it. Raises UsageError for a wrong option and ClipError if the clip fails.
     """
     settings = Settings.parse(out_dir=out_dir, **options)
-    job = Job.of(Path(clip))
+    job = Job.of(input_path(clip))
     with open_summary(settings.out_dir, index=False) as summary:
         try:
             outcome, report = _run(job, settings, machine.cores(), lambda news: None)
@@ -51,13 +51,13 @@ def stream(clip: "Name | ArrayLike", **options: Any) -> "Iterator[SeparatedFrame
     `clip` is a path, or an array of grey (N, H, W) or RGB (N, H, W, 3) frames, whose `fps` is 25
     unless given. What the report would warn of is issued as a Python warning at the end.
     """
-    from .stages import ClipRun
+    from rpca_bgsub.stages import ClipRun
 
     settings = replace(Settings.parse(**options), outputs=())
     if not isinstance(clip, str | os.PathLike):
         return _frames(ClipRun(clip, settings, machine.cores()))
     try:
-        return _frames(ClipRun(Path(clip), settings, machine.cores()))
+        return _frames(ClipRun(input_path(clip), settings, machine.cores()))
     except (ClipError, OSError) as error:
         raise ClipError(f"{clip}: {failure(Path(clip), error).error}") from error
 
@@ -78,6 +78,8 @@ def failure(path: Path, error: Exception) -> Outcome:
         text = "the machine ran out of memory; lower --memory or --jobs"
     elif isinstance(error, OSError) and error.errno in _OUT_OF_SPACE:
         text = f"the disk is full ({error.strerror}); make room, or give another --out-dir"
+    elif isinstance(error, FileNotFoundError) and error.filename == str(path):
+        text = "it was moved or deleted while it was being read; run this again on its new place"
     elif isinstance(error, OSError) and error.strerror:
         where = f" for {error.filename}" if error.filename not in (None, str(path)) else ""
         text = f"{error.strerror}{where}; check the disk and the permissions"
@@ -88,11 +90,13 @@ def failure(path: Path, error: Exception) -> Outcome:
 
 def _run(job: Job, settings: Settings, threads: int, tell: Listener) -> tuple[Outcome, Report]:
     if not (job.path.is_file() or job.path.is_dir()):
-        media.open_clip(job.path)  # raises, saying what it is instead
+        from rpca_bgsub.media import open_clip
+
+        open_clip(job.path)  # raises, saying what it is instead
     content = Content(job.path)
 
     def make(folder: Path, remaining: Settings, kept: Report | None) -> Report:
-        from .stages import ClipRun
+        from rpca_bgsub.stages import ClipRun
 
         return ClipRun(job.path, remaining, threads).write(folder, content.record(), kept, tell)
 

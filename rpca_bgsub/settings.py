@@ -1,16 +1,17 @@
 """Every option, declared once for the command line, config files, Python and the report."""
 # ruff: noqa: RUF009 - `_option` returns a dataclass field
 
+import os
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
-from . import values
-from .errors import UsageError
-from .results.outputs.names import BULKY, EVENT_GAP, MIN_EVENT, OUTPUT_NAMES
-from .rpca import METHODS
+from rpca_bgsub import values
+from rpca_bgsub.errors import UsageError
+from rpca_bgsub.output_names import BULKY, EVENT_GAP, MIN_EVENT, OUTPUT_NAMES
+from rpca_bgsub.rpca import METHODS
 
 COMMON = "Common options"
 MASKS = "Masks"
@@ -156,6 +157,8 @@ class Settings:
     @classmethod
     def parse(cls, config: str | Path | None = None, **options: Any) -> "Settings":
         """Check options as users give them. They win over `config`; None means not given."""
+        if config == "":
+            raise UsageError("--config is empty; check the script's variables")
         chosen = (_read_config(Path(config)) if config else {}) | _parse_all(options, "--")
         settings = cls(**chosen)
         if settings.end is not None and settings.end <= settings.start:
@@ -167,6 +170,17 @@ class Settings:
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings)}
 _FIELD_NAMES = {option.name: name for name, option in OPTIONS.items()} | {"lam": "lam"}
+
+
+def input_path(name: object) -> Path:
+    if not isinstance(name, str | os.PathLike):
+        raise UsageError(
+            f"an input must be a path, not {type(name).__name__}; "
+            "`stream` takes arrays, and `separate_all` several paths"
+        )
+    if name == "":  # as a path, it would mean the current folder and all that lies below
+        raise UsageError("an input's name is empty; check the script's variables")
+    return Path(name)
 
 
 def _parse_all(given: Mapping[str, Any], prefix: str) -> dict[str, Any]:

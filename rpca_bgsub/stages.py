@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import __version__, budget, compiled, machine, media, process, scene
-from .frames import ChunkRecord, Planes, Separation
-from .news import Listener, Note, Progress
-from .results.outputs import open_outputs
-from .results.outputs.names import OUTPUT_NAMES
-from .results.report import FORMAT, Report, recorded_settings
-from .settings import Settings
+from rpca_bgsub import __version__, budget, compiled, machine, media, process, scene
+from rpca_bgsub.frames import ChunkRecord, Planes, Separation
+from rpca_bgsub.news import Listener, Note, Progress
+from rpca_bgsub.output_names import OUTPUT_NAMES
+from rpca_bgsub.results.outputs import open_outputs
+from rpca_bgsub.results.report import FORMAT, Report, recorded_settings
+from rpca_bgsub.settings import Settings
+from rpca_bgsub.thread_pools import serial_blas, serial_opencv
 
 _PROGRESS_SECONDS = 0.2
-_COMPILING = "Compiling the numerical loops; they are kept, so only a first run waits for this."
 
 
 class SeparatedFrame:
@@ -101,7 +101,7 @@ class ClipRun:
             names = tuple(n for n in OUTPUT_NAMES if n in (*names, *kept["settings"]["outputs"]))
         watch, next_progress = _Stopwatch(), 0.0
         with (
-            compiled.on_compiling(lambda: tell(Note(_COMPILING))),
+            compiled.on_compiling(lambda text: tell(Note(text))),
             open_outputs(
                 folder,
                 clip,
@@ -137,7 +137,8 @@ class ClipRun:
                 "levels": clip.levels and list(clip.levels),
                 "activity": asdict(activity),
                 "warnings": self.warnings,
-                "seconds": {k: round(v, 3) for k, v in (watch.seconds | outputs.seconds).items()},
+                "seconds": _rounded(watch.seconds),
+                "output_cpu_seconds": _rounded(outputs.seconds),
                 "chunks": self._chunks,
             }
             outputs.write_page(report)
@@ -145,7 +146,7 @@ class ClipRun:
 
     @contextmanager
     def _separating(self, *, backgrounds: bool) -> Iterator[Iterator[Separation]]:
-        with process.no_thread_pools():
+        with serial_blas, serial_opencv:
             separations = scene.separate_frames(
                 self._clip,
                 self._options,
@@ -166,6 +167,10 @@ class ClipRun:
             record | {"residual": record["residuals"][-1] if chunk.residuals else 0.0}
         )
         process.release_memory()
+
+
+def _rounded(seconds: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 3) for name, value in seconds.items()}
 
 
 class _Stopwatch:

@@ -13,9 +13,10 @@ from typing import Any, TextIO
 
 from rpca_bgsub.archive.batch import run_batch
 from rpca_bgsub.archive.search import Found, find_clips
+from rpca_bgsub.errors import ClipError
 from rpca_bgsub.news import Note, Progress
+from rpca_bgsub.output_names import file_name
 from rpca_bgsub.results.folder import Job
-from rpca_bgsub.results.outputs.names import file_name
 from rpca_bgsub.results.report import FILE_NAME as REPORT
 from rpca_bgsub.results.summary import Outcome, read_summary
 from rpca_bgsub.settings import Settings
@@ -71,7 +72,12 @@ class _Display:
         for warning in outcome.warnings if outcome.status == "done" else ():
             self.say(f"warning: {outcome.input}: {warning}")
         if self._settings.json:
-            self._print(json.dumps(asdict(outcome), default=str), sys.stdout)
+            try:
+                self._print(json.dumps(asdict(outcome), default=str), sys.stdout)
+            except OSError as error:
+                raise ClipError(
+                    f"standard output: {error.strerror}; send --json elsewhere, and run this again"
+                ) from error
 
     def say(self, line: str) -> None:
         self._print(_printable(line), sys.stderr)
@@ -139,7 +145,8 @@ class _Display:
             self._bar.update(progress.frames - self._bar.n)
 
     def _print(self, line: str, output: TextIO) -> None:
-        with suppress(BrokenPipeError):  # a reader that has left, such as `head`, stops no work
+        # A reader that has left, such as `head` or a closed terminal, stops no work.
+        with suppress(BrokenPipeError if output is sys.stdout else OSError):
             if self._bar is not None:
                 self._bar.clear()
             output.write(f"{line}\n")  # in one piece, as parallel runs may share the stream

@@ -10,22 +10,22 @@ from typing import Any
 
 import av
 
-from ..errors import ClipError
-from ..frames import Planes
-from . import faults
-from .clock import timed
-from .container import VideoFile, open_video
-from .decoding import Decoded, FrameFetcher, every_frame, list_frames
-from .faults import FaultLog
-from .footage import SIZE_LIMIT, Colour, Footage, Slot, check_size
-from .planes import Orientation, PlaneReader, layout_of
+from rpca_bgsub.errors import ClipError
+from rpca_bgsub.frames import Planes
+from rpca_bgsub.media import faults
+from rpca_bgsub.media.clock import timed
+from rpca_bgsub.media.container import VideoFile, open_video
+from rpca_bgsub.media.decoding import Decoded, FrameFetcher, every_frame, list_frames
+from rpca_bgsub.media.faults import FaultLog
+from rpca_bgsub.media.footage import SIZE_LIMIT, Colour, Footage, Slot, check_size
+from rpca_bgsub.media.planes import Orientation, PlaneReader, layout_of
 
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _PROBED_FRAMES = 8  # enough to show whether timestamps follow the reordering of B-frames
 _FASTEST_BARE_RATE = 1000  # frames a second; a bare stream that says more means its clock
 # With the intra-only codecs, those that store one progressive frame in each packet.
 _FRAME_A_PACKET = {"h264", "hevc", "libdav1d", "vp9", "ffv1", "png"}
-_UNINDEXED = {"mpegts", "mpeg", "dhav"}  # formats in which lost frames leave only a hole in time
+_UNINDEXED = {"mpegts", "mpeg", "dhav", "flv"}  # their lost frames leave only a hole in time
 
 
 class VideoFootage(Footage):
@@ -136,7 +136,10 @@ class VideoFootage(Footage):
             for time, item in self._timed(stamped, log):
                 yield Slot(time, partial(load, decode, item, time))
             if file.is_cut_short:
-                log.add(faults.cut_short(f"{file.length:.2f} s"), time)
+                # An AVI's frames have no times of their own, so those after a hole move up.
+                fault = "has lost frames or is" if file.kind == "avi" else "is"
+                promise = f"its header promises {file.length:.2f} s"
+                log.add(f"the file {fault} cut short ({promise}), and ends", time)
 
     def _timed(
         self, stamped: Iterable[tuple[float | None, Any]], log: FaultLog

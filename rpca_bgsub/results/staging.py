@@ -17,9 +17,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from rpca_bgsub.errors import ClipError
-
-from .report import FILE_NAME as REPORT
-from .report import read_report
+from rpca_bgsub.results.report import FILE_NAME as REPORT
+from rpca_bgsub.results.report import read_report
 
 _FOLDER_KEY = "folder"
 
@@ -122,6 +121,16 @@ def flush_to_disk(partial: Path) -> None:
     for file in filter(Path.is_file, partial.iterdir()):
         with file.open("rb+") as opened:
             os.fsync(opened.fileno())
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Change a file in one step. The caller holds the folder lock."""
+    draft = path.with_name(f".{path.stem}.rpca-draft")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def publish(partial: Path, folder: Path) -> None:

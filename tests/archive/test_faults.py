@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
@@ -13,18 +14,30 @@ from rpca_bgsub import separate, separate_all
 MASK = ("--outputs", "mask")
 
 
+def hang_ups(handler):
+    return lambda: signal.signal(signal.SIGHUP, handler)
+
+
 @pytest.mark.parametrize(
-    ("number", "clips"), [(signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGINT, 2)]
+    ("number", "clips"),
+    [(signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGINT, 2), (signal.SIGHUP, 1)],
 )
 def test_a_signal_stops_the_run_and_cleans_up(launch, endless_clip, out, wait_until, number, clips):
     inputs = [endless_clip(f"archive/cam/{n}.264", n) for n in range(clips)]
-    run = launch(inputs[0].parent.parent, *MASK, "--jobs", 1)
+    run = launch(inputs[0].parent.parent, *MASK, "--jobs", 1, preexec_fn=hang_ups(signal.SIG_DFL))
     wait_until(out.being_written)
     workers = psutil.Process(run.pid).children()
     os.killpg(run.pid, number)  # as a terminal does
     _, errors = run.communicate()
     assert run.returncode == 130 and "Traceback" not in errors
     assert out.names() == [] and not any(worker.is_running() for worker in workers)
+
+
+def test_a_run_under_nohup_outlives_its_terminal(launch, endless_clip, out, wait_until):
+    run = launch(endless_clip("a.264"), *MASK, "--end", 20, preexec_fn=hang_ups(signal.SIG_IGN))
+    wait_until(out.names)
+    run.send_signal(signal.SIGHUP)
+    assert run.wait() == 0
 
 
 def test_a_killed_overwrite_keeps_the_old_result_and_the_next_run_clears_up(
@@ -95,3 +108,20 @@ def test_a_batch_mirrors_the_archive_and_a_rerun_skips_it(clip_file, tmp_path):
             ("b.mkv", status, tmp_path / "out/cam/b"),
             ("broken.mp4", "failed", None),
         }
+
+
+def test_a_batch_runs_without_standard_streams(launch, clip_file, out):
+    clips = clip_file("a.mkv"), clip_file("b.mkv", seed=1)
+    assert (
+        launch(*clips, *MASK, "--json", "--jobs", 1, preexec_fn=lambda: os.closerange(0, 3)).wait()
+        == 0
+    )
+    assert [row["status"] for row in out.rows()] == ["done", "done"]
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_json_that_cannot_be_written_is_an_error_in_one_line(launch, clip_file):
+    with Path("/dev/full").open("w") as full:
+        run = launch(clip_file(), *MASK, "--json", "--quiet", stdout=full)
+    (error,) = run.communicate()[1].splitlines()
+    assert run.returncode == 1 and "standard output: No space" in error
