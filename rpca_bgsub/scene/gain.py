@@ -7,7 +7,7 @@ from rpca_bgsub.scene.light import gain_between
 from rpca_bgsub.scene.scale import Floats
 
 GAIN_STEP = 0.1  # a jump in log brightness above this is an object's edge, not a change of light
-GAIN_REACHES = (4, 6, 9, 12, 12)  # each pass smooths over the grid's width divided by this
+GAIN_REACHES = (4, 6, 9, 12, 16)  # each pass smooths over the grid's width divided by this
 
 
 def smooth_gain(luma: Floats, expected: Floats, sensitivity: float) -> Floats:

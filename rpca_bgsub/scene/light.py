@@ -8,7 +8,7 @@ from rpca_bgsub.scene.options import SceneOptions
 from rpca_bgsub.scene.scale import Flags, Floats
 
 GLARE = np.float32(12)  # levels added before a ratio is taken, so that black has a steady one
-MOST_COURSES = 6  # more begin to follow the objects
+MOST_COURSES = 8  # more would cost time, and change no mask
 FAINTEST_COURSE = 0.4  # levels, root mean square; fainter ones cost time and change no mask
 # Light spreads over the picture and a missed object does not: median over root mean square.
 LEAST_SPREAD = 0.25
@@ -35,11 +35,14 @@ def time_courses(
         tol=COURSE_TOLERANCE,
         threads=1,
     )
+    # What all samples share belongs to the plate, so the courses are made to vary about zero.
+    varying = found.singular_values[:, None] * (found.right - found.right.mean(axis=1)[:, None])
+    turn, values, right = np.linalg.svd(varying, full_matrices=False)
     pixels = len(found.left) // 3
-    size = np.abs(found.left).reshape(3, pixels, -1).sum(axis=0)
+    size = np.abs(found.left @ turn).reshape(3, pixels, -1).sum(axis=0)
     spread = np.median(size, axis=0) / np.sqrt((size**2).mean(axis=0) + 1e-12)
-    strength = found.singular_values / np.sqrt(pixels * count)
-    courses = found.right[(spread > LEAST_SPREAD) & (strength > FAINTEST_COURSE)] * np.sqrt(count)
+    strength = values / np.sqrt(pixels * count)
+    courses = right[(spread > LEAST_SPREAD) & (strength > FAINTEST_COURSE)] * np.sqrt(count)
     return np.c_[np.ones(count), courses.T].astype(np.float32), found
 
 

@@ -25,7 +25,9 @@ class SceneOptions:
 
 def require_two_frames(count: int) -> None:
     if count < 2:
-        raise ClipError("a background needs at least two frames; give a longer clip")
+        raise ClipError(
+            "a background needs at least two frames; give a longer clip or time range, or a whole folder of images"
+        )
 
 
 def chunk_record(found: "rpca.Decomposition", first_frame: int, last_frame: int) -> ChunkRecord:

@@ -9,13 +9,13 @@ from rpca_bgsub.scene.scout import Capacity
 FEWEST = Capacity(samples=48, full=8)
 MOST = Capacity(samples=112, full=32)  # more would cost time, and gain no quality
 BATCH_PIXELS = 600_000  # small frames travel in batches, so that hand-overs cost little
-FEWEST_BATCHES = 2  # being separated at once; as many again are being read
+FEWEST_BATCHES = 2  # in each stage at once
 MOST_HEAD_START = 2**28  # bytes; with more, fresh pages cost as much as the idle core saves
 
 # Measured bytes. Two models exist at once: the one in use, and the next.
 MODEL_PER_WORKING_PIXEL = 140
 SURVEY_PER_CELL = 80  # for each sample
-VIEW_PER_WORKING_PIXEL = 40
+VIEW_PER_WORKING_PIXEL = 64  # a frame waits in two stages
 TEXTURE_FIT_PER_VALUE = 8
 PADDING = 1.25  # a decoder's buffer over the frame in it
 
@@ -37,7 +37,7 @@ class Plan:
             FEWEST.full + int(share * (MOST.full - FEWEST.full)),
         )
         more = max(0, memory - most) // _batch_bytes(scale)
-        batches = min(FEWEST_BATCHES + more, 2 * threads + 1)
+        batches = min(FEWEST_BATCHES + more, threads + 1)
         spare = memory - most - (batches - FEWEST_BATCHES) * _batch_bytes(scale)
         waiting = min(max(0, spare), MOST_HEAD_START) if threads > 1 else 0
         head_start = int(waiting / (PADDING * _batch(scale) * scale.layout.frame_bytes))
@@ -49,12 +49,12 @@ def least_memory(scale: Scale) -> int:
 
 
 def _batch(scale: Scale) -> int:
-    return min(8, max(1, BATCH_PIXELS // (scale.layout.width * scale.layout.height)))
+    return min(4, max(1, BATCH_PIXELS // (scale.layout.width * scale.layout.height)))
 
 
 def _batch_bytes(scale: Scale) -> int:
     layout, working = scale.layout, scale.shape[0] * scale.shape[1]
-    frame = 2 * layout.frame_bytes + layout.width * layout.height
+    frame = 3 * layout.frame_bytes + layout.width * layout.height
     return _batch(scale) * (frame + VIEW_PER_WORKING_PIXEL * working)
 
 

@@ -21,7 +21,7 @@ CALM_RANGE = (1.5, 3.5)  # usual over calm change for noise; above it, the chang
 WIDE = 15  # cells; leaves and water fill more than this, and someone who lingers less
 RESTLESS = 2.0  # tolerance over the least one, where the background itself moves
 UNREST = 0.3  # tolerances of change nearby that halve a sample's vote; people sway
-LEAST_VOTE = 0.05
+LEAST_VOTE = 0.05  # of the most restless sample
 RIVAL_SHARE = 0.001  # of the best colour's support, for another to be considered,
 STRONG_RIVAL = 0.3  # and for it to be given all the leeway
 # A rival replaces the plate's colour if it leaves at most this share of the outline:

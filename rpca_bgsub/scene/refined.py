@@ -1,12 +1,13 @@
 """The default way of separating: a scout fits models ahead, and workers apply them to frames."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain
+from typing import NamedTuple
 
 from rpca_bgsub.frames import ChunkRecord, Frame, FrameSource, Mask, PixelLayout, Separation
 from rpca_bgsub.scene.chunks import Chunk, chunks_of
-from rpca_bgsub.scene.masks import find_mask
+from rpca_bgsub.scene.masks import Candidates, find_candidates, find_mask
 from rpca_bgsub.scene.model import Model, View
 from rpca_bgsub.scene.options import SceneOptions
 from rpca_bgsub.scene.outline import full_mask
@@ -14,7 +15,14 @@ from rpca_bgsub.scene.painting import Painter
 from rpca_bgsub.scene.plan import Plan
 from rpca_bgsub.scene.scale import Scale
 from rpca_bgsub.scene.scout import windows
-from rpca_bgsub.scene.threads import Crew
+from rpca_bgsub.scene.threads import Crew, batched
+
+
+class _Examined(NamedTuple):
+    frame: Frame
+    model: Model
+    view: View
+    found: Candidates | None
 
 
 def separate_refined(
@@ -30,50 +38,59 @@ def separate_refined(
     scale = Scale.of(source.layout)
     plan = Plan.of(scale, memory, threads)
 
-    def separate(job: tuple[Model, Frame]) -> tuple[Frame, Mask, Model, View]:
+    def examine(job: tuple[Model, Frame]) -> _Examined:
         model, frame = job
         view = model.view(frame, options.sensitivity)
-        mask = find_mask(view.picture, view.background, model.noise, options.sensitivity)
+        found = find_candidates(view.picture, view.background, model.noise, options.sensitivity)
+        return _Examined(frame, model, view, found)
+
+    def decide(job: tuple[_Examined, list[Candidates | None]]) -> tuple[_Examined, Mask]:
+        (frame, model, view, found), neighbours = job
+        mask = find_mask(found, neighbours, view.picture, view.background, model.noise)
         mask = full_mask(mask, frame, model, view, options.min_area, options.sensitivity)
         if options.roi is not None:
             mask *= options.roi
-        return frame, mask, model, view
+        return job[0], mask
 
-    with Crew(min(threads, plan.batches)) as crew:
+    with Crew(min(threads, plan.batches), plan.batch, plan.batches) as crew:
         scouted = windows(_Stoppable(source, crew), scale, options.hold, plan.capacity)
         fitted = (c for window in scouted for c in chunks_of(window, scale, options, crew, warn))
         chunks = crew.ahead(fitted, 1)
-        batches = crew.ahead(_batched(source.frames(), plan.batch), plan.batches, plan.head_start)
-        jobs = _with_models(batches, chunks, on_chunk)
+        batches = crew.ahead(batched(source.frames(), plan.batch), plan.batches, plan.head_start)
+        examined = crew.stream(
+            examine, _with_models(chain.from_iterable(batches), chunks, on_chunk)
+        )
         painter = Painter()
-        for done in crew.stream(lambda batch: [*map(separate, batch)], jobs, plan.batches):
-            for frame, mask, model, view in done:
-                background = painter.paint(model, view) if backgrounds else None
-                yield Separation(frame, mask, background)
-
-
-def _batched(frames: Iterator[Frame], size: int) -> Iterator[list[Frame]]:
-    while batch := list(islice(frames, size)):
-        yield batch
+        for (frame, model, view, _), mask in crew.stream(decide, _with_neighbours(examined)):
+            yield Separation(frame, mask, painter.paint(model, view) if backgrounds else None)
 
 
 def _with_models(
-    batches: Iterator[list[Frame]], chunks: Iterator[Chunk], on_chunk: Callable[[ChunkRecord], None]
-) -> Iterator[list[tuple[Model, Frame]]]:
+    frames: Iterable[Frame], chunks: Iterator[Chunk], on_chunk: Callable[[ChunkRecord], None]
+) -> Iterator[tuple[Model, Frame]]:
     """Pair each frame with its chunk's model, and report each chunk when it ends."""
     chunk = next(chunks)
     first = last = -1
-    for batch in batches:
-        jobs = []
-        for frame in batch:
-            while not chunk.serves(frame):
-                if first >= 0:
-                    on_chunk(replace(chunk.record, first_frame=first, last_frame=last))
-                chunk, first = next(chunks), -1
-            first, last = frame.index if first < 0 else first, frame.index
-            jobs.append((chunk.model, frame))
-        yield jobs
+    for frame in frames:
+        while not chunk.serves(frame):
+            if first >= 0:
+                on_chunk(replace(chunk.record, first_frame=first, last_frame=last))
+            chunk, first = next(chunks), -1
+        first, last = frame.index if first < 0 else first, frame.index
+        yield chunk.model, frame
     on_chunk(replace(chunk.record, first_frame=first, last_frame=last))
+
+
+def _with_neighbours(
+    frames: Iterator[_Examined],
+) -> Iterator[tuple[_Examined, list[Candidates | None]]]:
+    """Pair each frame with the candidates of the frames before and after it."""
+    before: list[Candidates | None] = []
+    current = next(frames)
+    for following in frames:
+        yield current, [*before, following.found]
+        before, current = [current.found], following
+    yield current, before
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from rpca_bgsub.scene.stays import Stays
 from rpca_bgsub.scene.survey import Survey, inverse_normals
 from rpca_bgsub.scene.threads import Crew
 
-OUTLIER = 2.5  # mean errors; beyond it lie objects that are too small for the thumbnails
+PASSES = 2  # after these, an object in a tenth of the samples has no say
+OUTLIER = 1.5  # mean errors; beyond it lie objects that are too small for the thumbnails
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,13 @@ def refit(
         pixels = np.empty((scale.cells[1], band.shape[1], 3 * cell * cell), np.float32)
         _group_by_cell(band, 1 / survey.extra_gain[:, row], pixels)
         weights, spread = survey.weights[:, row].T, survey.spread[:, row].T
-        found, errors, usual = _fit_cells(pixels, survey.courses, weights, spread)
+        found, noise = _fit_cells(pixels, survey.courses, weights, noise_weights[:, row].T, spread)
         basis[row] = found.reshape(basis[row].shape)
-        noise = _variance(errors, usual, noise_weights[:, row].T)
-        variance[row] = noise.reshape(variance[row].shape)
+        noise = noise.reshape(-1, 3, cell, cell)
+        variance[row, :, 0], variance[row, :, 1] = noise[:, 0], noise[:, 1] + noise[:, 2]
         if (here := stays.rows == row).any():
-            at = stays.columns[here]
-            found, _, _ = _fit_cells(pixels[at], survey.courses, stays.weights[here], spread[at])
+            at, weights = stays.columns[here], stays.weights[here]
+            found, _ = _fit_cells(pixels[at], survey.courses, weights, weights, spread[at])
             fit.stay_basis[here] = found.reshape(-1, *fit.stay_basis.shape[1:])
 
     crew.map(fit_row, range(scale.cells[0]))
@@ -60,30 +61,67 @@ def refit(
 
 
 def _fit_cells(
-    pixels: Floats, courses: Floats, weights: Floats, spread: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """For (cells, samples, values): each cell's basis, the errors' sizes, and their means."""
+    pixels: Floats, courses: Floats, weights: Floats, noise_weights: Floats, spread: Floats
+) -> tuple[Floats, Floats]:
+    """For (cells, samples, values): each cell's basis, and the variance of each value."""
     operator = inverse_normals(courses, weights, spread) @ (courses.T * weights[:, None])
-    basis = operator @ pixels
-    errors = courses @ basis
-    np.subtract(pixels, errors, out=errors)
-    sizes = np.abs(errors)
-    usual = _shares(weights) @ sizes
-    _keep_excess(errors, OUTLIER * usual[:, 0] + 1)
-    return basis - operator @ errors, sizes, usual
+    basis, variance = operator @ pixels, np.zeros_like(pixels[:, 0])
+    shares = (np.ascontiguousarray(w / w.sum(axis=1)[:, None]) for w in (weights, noise_weights))
+    _resist_outliers(pixels, courses, operator, *shares, basis, variance)
+    return basis, variance
 
 
-def _variance(errors: Floats, usual: Floats, weights: Floats) -> Floats:
-    cells = len(errors)
-    channels = usual.reshape(cells, 3, -1)
-    reach = NOISE_REACH * np.maximum(channels, channels.mean(axis=2, keepdims=True))
-    np.minimum(errors, reach.reshape(usual.shape), out=errors)
-    squares = (_shares(weights) @ np.square(errors, out=errors)).reshape(cells, 3, -1)
-    return np.stack([squares[:, 0], squares[:, 1] + squares[:, 2]], axis=1)
-
-
-def _shares(weights: Floats) -> Floats:
-    return np.ascontiguousarray(weights / weights.sum(axis=1, keepdims=True))[:, None]
+@kernel
+def _resist_outliers(
+    pixels: Floats,
+    courses: Floats,
+    operator: Floats,
+    shares: Floats,
+    noise_shares: Floats,
+    basis: Floats,
+    variance: Floats,
+) -> None:
+    """Refit each cell to its clipped errors a few times, then measure what is left."""
+    f = np.float32
+    cells, count, values = pixels.shape
+    errors = np.empty((count, values), f)
+    usual, limit = np.empty(values, f), np.empty(values, f)
+    for cell in range(cells):
+        for i in range(values):
+            limit[i] = np.inf
+        for remaining in range(PASSES, -1, -1):
+            for i in range(values):
+                usual[i] = 0
+            for t in range(count):
+                for i in range(values):
+                    errors[t, i] = pixels[cell, t, i]
+                for k in range(courses.shape[1]):
+                    course = courses[t, k]
+                    for i in range(values):
+                        errors[t, i] -= course * basis[cell, k, i]
+                share = shares[cell, t]
+                for i in range(values):
+                    usual[i] += share * min(abs(errors[t, i]), limit[i])
+            if not remaining:
+                break
+            for i in range(values):
+                limit[i] = f(OUTLIER) * usual[i] + f(0.5)
+            for t in range(count):
+                for k in range(courses.shape[1]):
+                    pull = operator[cell, k, t]
+                    for i in range(values):
+                        basis[cell, k, i] += pull * min(max(errors[t, i], -limit[i]), limit[i])
+        area = values // 3
+        for channel in range(3):
+            mean = f(0)
+            for i in range(channel * area, (channel + 1) * area):
+                mean += usual[i] / f(area)
+            for i in range(channel * area, (channel + 1) * area):
+                limit[i] = f(NOISE_REACH) * max(usual[i], mean)
+        for t in range(count):
+            share = noise_shares[cell, t]
+            for i in range(values):
+                variance[cell, i] += share * min(abs(errors[t, i]), limit[i]) ** 2
 
 
 @kernel
@@ -100,12 +138,3 @@ def _group_by_cell(band: Floats, gain: Floats, out: Floats) -> None:
                     for x in range(np.uint64(cell)):
                         value = band[channel, t, y, np.uint64(index * cell) + x]
                         values[start + x] = value * factor + lift
-
-
-@kernel
-def _keep_excess(errors: Floats, limits: Floats) -> None:
-    for index in range(errors.shape[0]):
-        for t in range(errors.shape[1]):
-            for i in range(errors.shape[2]):
-                error, limit = errors[index, t, i], limits[index, i]
-                errors[index, t, i] = error - min(max(error, -limit), limit)

@@ -18,7 +18,7 @@ HOLD_FRAMES = 300  # makes the default hold longer in time-lapse, where a minute
 SPAN_MARGIN = 1.1  # holds in a span; the excess covers the gap between two samples
 DENSEST = 0.25  # share of a short clip's frames that is sampled; neighbours add little,
 ENOUGH = 40  # once there are this many samples
-FAR_SHARE = 0.3  # of the samples, when a long hold needs some from beyond the window
+FAR_SHARE = 0.5  # of the samples, when a long hold needs some from beyond the window
 # Multiples of the golden ratio spread evenly however many are kept, and never fall into step with
 # keyframes or a flickering lamp.
 _GOLDEN = (math.sqrt(5) - 1) / 2

@@ -13,7 +13,7 @@ from rpca_bgsub.scene.plate import choose_plate, distance, tolerances
 from rpca_bgsub.scene.scale import Flags, Floats, blurred, shrink, stretch
 
 ROUNDS = 2
-RIDGE = 0.3  # samples' worth of belief that a cell is lit as its neighbours are
+RIDGE = 1.0  # samples' worth of belief that a cell is lit as its neighbours are
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def survey(thumbnails: Floats, options: SceneOptions) -> Survey:
     few = thumbnails[:: 1 + count // 16]
     plate = np.median(few, axis=0)
     plate = np.median(light.relit(few, 1 / _gains(few, plate[None], sensitivity)), axis=0)
-    expected = plate[None]
+    expected = _exposures(thumbnails, plate)[:, None, None, None] * plate
     extra_gain = _gains(thumbnails, expected, sensitivity)
     for done in range(ROUNDS):
         expected = light.relit(expected, extra_gain)
@@ -96,6 +96,12 @@ def inverse_normals(courses: Floats, weights: Floats, spread: Floats) -> Floats:
 
 def _by_cell(maps: Floats) -> Floats:
     return maps.reshape(len(maps), -1).T
+
+
+def _exposures(thumbnails: Floats, plate: Floats) -> Floats:
+    """The one factor that best takes the plate to each thumbnail; zero in a blackout."""
+    basis, unchanged = shrink(plate[None], 2), np.ones((1, 1), np.float32)
+    return np.concatenate([light.frame_light(g, basis, unchanged) for g in shrink(thumbnails, 2)])
 
 
 def _gains(thumbnails: Floats, expected: Floats, sensitivity: float) -> Floats:

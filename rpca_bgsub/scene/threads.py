@@ -5,12 +5,18 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import Any, Self, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 PATIENCE = 1.0  # seconds; a thread that is still compiling after this is left to end by itself
+
+
+def batched(items: Iterator[Item], size: int) -> Iterator[list[Item]]:
+    while batch := list(islice(items, size)):
+        yield batch
 
 
 class Stopped(Exception):
@@ -20,7 +26,8 @@ class Stopped(Exception):
 class Crew:
     """A pool of workers and some producers. Leaving the context stops them all."""
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, batch: int = 1, depth: int = 1) -> None:
+        self._batch, self._depth = batch, depth
         self._pool = ThreadPoolExecutor(workers, "scene")
         self._stop = threading.Event()
         self._producers: list[tuple[threading.Thread, threading.Semaphore]] = []
@@ -43,17 +50,15 @@ class Crew:
     def map(self, job: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         return list(self._pool.map(job, items))
 
-    def stream(
-        self, job: Callable[[Item], Result], items: Iterable[Item], depth: int
-    ) -> Iterator[Result]:
-        """Like `map`, lazily and in order, with at most `depth` items under way."""
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(self._pool.submit(job, item))
-            if len(pending) >= depth:
-                yield pending.popleft().result()
+    def stream(self, job: Callable[[Item], Result], items: Iterator[Item]) -> Iterator[Result]:
+        """Like `map`, but lazily, with only a few batches under way."""
+        pending: deque[Future[list[Result]]] = deque()
+        for batch in batched(items, self._batch):
+            pending.append(self._pool.submit(list, map(job, batch)))
+            if len(pending) >= self._depth:
+                yield from pending.popleft().result()
         while pending:
-            yield pending.popleft().result()
+            yield from pending.popleft().result()
 
     def ahead(self, items: Iterator[Item], depth: int, head_start: int = 0) -> Iterator[Item]:
         """Start producing now, on a thread of its own, at most `depth` items ahead of their use.

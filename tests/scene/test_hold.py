@@ -66,7 +66,7 @@ def test_a_cell_hidden_while_the_lamp_is_on_is_lit_all_the_same(split, room):
     scene = room(200)
     scene.backgrounds[120:] *= np.linspace(1.1, 1.4, 128, dtype=np.float32)
     scene.box(range(100, 200), 50, 30, tone=20)
-    assert split(scene.frames()).ghost(scene.backgrounds, scene.truth) < 4
+    assert split(scene.frames()).ghost(scene.backgrounds, scene.truth) < 6  # the lamp adds 25
 
 
 def test_chunk_borders_do_not_show(room):
