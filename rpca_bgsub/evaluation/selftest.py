@@ -28,9 +28,9 @@ class Check:
 CHECKS = (
     Check("corridor.mkv", least_f=0.99, most_error=2),
     Check("corridor.mkv", least_f=0.99, most_error=2, no_refine=True),
-    Check("walkers.mp4", least_f=0.8, most_error=4),
-    Check("stopper.mp4", least_f=0.8, most_error=4),
-    Check("light-switch.mp4", least_f=0.75, most_error=4),
+    Check("walkers.mp4", least_f=0.9, most_error=4),
+    Check("stopper.mp4", least_f=0.9, most_error=4),
+    Check("light-switch.mp4", least_f=0.9, most_error=4),
     Check("empty.mp4", least_f=1, most_error=4),
 )
 

@@ -23,11 +23,11 @@ def covered_cells(
     Until the light's courses are known, a small striking region may be a sunlit roof.
     """
     excess = distance(thumbnails, plate) / tolerance
-    covered = np.asarray(excess > 1)
-    for sample in np.flatnonzero(covered.mean(axis=(1, 2)) > 0.5):
+    covered: Flags = excess > 1
+    for sample in np.flatnonzero(covered.mean(axis=(1, 2)) > 0.5).tolist():
         # What changes most of the picture and then holds still is a lamp, not an object.
         neighbours = thumbnails[[sample - 1, (sample + 1) % len(covered)]]
-        still = (distance(neighbours, thumbnails[sample]) < tolerance).any(axis=0)
+        still = distance(neighbours, thumbnails[sample]).min(axis=0) < tolerance
         if still[covered[sample]].mean() > LAMP_STILLNESS:
             covered[sample] &= ~still
     old = _slopes(plate)

@@ -43,7 +43,7 @@ def time_courses(
     spread = np.median(size, axis=0) / np.sqrt((size**2).mean(axis=0) + 1e-12)
     strength = values / np.sqrt(pixels * count)
     courses = right[(spread > LEAST_SPREAD) & (strength > FAINTEST_COURSE)] * np.sqrt(count)
-    return np.c_[np.ones(count), courses.T].astype(np.float32), found
+    return np.ascontiguousarray(np.c_[np.ones(count), courses.T], np.float32), found
 
 
 def gain_between(luma: Floats, reference: Floats) -> Floats:

@@ -52,7 +52,7 @@ def find_candidates(
     around = cv2.blur(capped, (5, 5), borderType=cv2.BORDER_REPLICATE)
     votes = cv2.addWeighted(evidence.votes, OWN_VOTE, around, 1 - OWN_VOTE, 0)
     mask = np.asarray(cv2.threshold(votes, UNIT, 255, cv2.THRESH_BINARY)[1], np.uint8)
-    core = np.asarray(cv2.LUT(cv2.blur(evidence.core & mask, (3, 3)), _CORE_SCORES))
+    core = np.asarray(cv2.LUT(cv2.blur(evidence.core & mask, (3, 3)), _CORE_SCORES), np.uint8)
     if not sift(mask, core, each=CORE_SHARE * UNIT, least=CORE_MASS * UNIT):
         return None
     return Candidates(mask, np.asarray(cv2.dilate(mask, square(STRIDE))), core, evidence.outline)
@@ -70,7 +70,7 @@ def find_mask(
         return np.zeros(picture.shape[1:], np.uint8)
     mask = confirmed = found.mask.copy()
     for neighbour in neighbours:
-        confirmed = confirmed & (neighbour.reach if neighbour else 0)
+        confirmed = confirmed & neighbour.reach if neighbour else np.zeros_like(mask)
     if sift(mask, found.core | confirmed, least=LONE_MASS * UNIT):
         # All that follows costs only the rows and columns that hold something.
         left, top, width, height = cv2.boundingRect(mask)

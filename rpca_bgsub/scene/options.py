@@ -26,7 +26,8 @@ class SceneOptions:
 def require_two_frames(count: int) -> None:
     if count < 2:
         raise ClipError(
-            "a background needs at least two frames; give a longer clip or time range, or a whole folder of images"
+            "a background needs at least two frames; "
+            "give a longer clip or time range, or a whole folder of images"
         )
 
 

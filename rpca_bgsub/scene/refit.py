@@ -66,9 +66,14 @@ def _fit_cells(
     """For (cells, samples, values): each cell's basis, and the variance of each value."""
     operator = inverse_normals(courses, weights, spread) @ (courses.T * weights[:, None])
     basis, variance = operator @ pixels, np.zeros_like(pixels[:, 0])
-    shares = (np.ascontiguousarray(w / w.sum(axis=1)[:, None]) for w in (weights, noise_weights))
-    _resist_outliers(pixels, courses, operator, *shares, basis, variance)
+    _resist_outliers(
+        pixels, courses, operator, _shares(weights), _shares(noise_weights), basis, variance
+    )
     return basis, variance
+
+
+def _shares(weights: Floats) -> Floats:
+    return np.ascontiguousarray(weights / weights.sum(axis=1, keepdims=True))
 
 
 @kernel

@@ -18,6 +18,7 @@ SHARP_EDGE = 0.25  # change of that share across two pixels; a penumbra is gentl
 NEW_COLOUR = 6.0  # levels of chroma beyond what darkening explains,
 COLOUR_DEVIATIONS = 4.5  # and this many of its noise
 BRIGHTER = 15.0  # levels; the light around an object is not known more closely
+WIDEST_SPAN = 32  # working pixels across; more may be the shade between two people side by side
 LEAST_LEFT = 0.1  # share of a region; if less is left, it was a plain dark object after all
 
 
@@ -69,9 +70,12 @@ def _body(
                 same_colour = colour <= NEW_COLOUR**2 + COLOUR_DEVIATIONS**2 * variance[1, y, x]
                 if same_colour and max(fall, rise) <= f(SHARP_EDGE) * lit:
                     continue
-            for between in range(column if before < 0 else before + 1, column + 1):
-                body[row, between] = 255
-            for between in range(row if above[column] < 0 else above[column] + 1, row):
-                body[between, column] = 255
+            if before >= 0 and column - before < WIDEST_SPAN:
+                for between in range(before + 1, column):
+                    body[row, between] = 255
+            if above[column] >= 0:
+                for between in range(above[column] + 1, row):
+                    body[between, column] = 255
+            body[row, column] = 255
             before, above[column] = column, row
     return body

@@ -40,7 +40,7 @@ def survey(thumbnails: Floats, options: SceneOptions) -> Survey:
     few = thumbnails[:: 1 + count // 16]
     plate = np.median(few, axis=0)
     plate = np.median(light.relit(few, 1 / _gains(few, plate[None], sensitivity)), axis=0)
-    expected = _exposures(thumbnails, plate)[:, None, None, None] * plate
+    expected: Floats = _exposures(thumbnails, plate)[:, None, None, None] * plate
     extra_gain = _gains(thumbnails, expected, sensitivity)
     for done in range(ROUNDS):
         expected = light.relit(expected, extra_gain)
