@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 
 from rpca_bgsub.scene.light import GLARE
-from rpca_bgsub.scene.plate import distance, regions, totals
+from rpca_bgsub.scene.plate import distance, filled, regions, totals
 from rpca_bgsub.scene.scale import Flags, Floats, blurred, grown
 
 NEW_EDGE_SHARE = 0.4  # of a region's edges; light and swaying leaves keep the old ones
+WIDE_EDGE_SHARE = 0.6  # for one over half of the picture, as a lamp casts new shadows
 SMALL_OBJECT = 100  # cells; a smaller object is too blurred to show its own edges,
 STRIKING = 1.8  # and is known by standing out this many tolerances on average
-LAMP_STILLNESS = 0.8  # share of a picture-wide change that must last until a neighbouring sample
 SHADOW_REACH = 11  # cells across which an object's shadow and reflection may fall
 CROWDING = 30  # a sample's weight is halved when one in this many of those cells is covered
 
@@ -24,23 +24,18 @@ def covered_cells(
     """
     excess = distance(thumbnails, plate) / tolerance
     covered: Flags = excess > 1
-    for sample in np.flatnonzero(covered.mean(axis=(1, 2)) > 0.5).tolist():
-        # What changes most of the picture and then holds still is a lamp, not an object.
-        neighbours = thumbnails[[sample - 1, (sample + 1) % len(covered)]]
-        still = distance(neighbours, thumbnails[sample]).min(axis=0) < tolerance
-        if still[covered[sample]].mean() > LAMP_STILLNESS:
-            covered[sample] &= ~still
     old = _slopes(plate)
     for cells, thumbnail, size in zip(covered, thumbnails, excess, strict=True):
         if cells.any():
             labels, reach = regions(cells)
             new = _slopes(thumbnail)
-            novelty = (np.abs(new - old) - NEW_EDGE_SHARE * (np.abs(new) + np.abs(old))).sum(axis=0)
-            objects = totals(reach, novelty) > 0
+            area = totals(reach, cells)
+            share = np.where(area > cells.size / 2, WIDE_EDGE_SHARE, NEW_EDGE_SHARE)
+            changed = totals(reach, np.abs(new - old).sum(axis=0))
+            objects = changed > share * totals(reach, (np.abs(new) + np.abs(old)).sum(axis=0))
             if light_known:
-                striking = totals(reach, cells * (size - STRIKING)) > 0
-                objects |= striking & (totals(reach, cells) < SMALL_OBJECT)
-            cells[:] = _filled(cells & objects[labels])
+                objects |= (totals(reach, cells * size) > STRIKING * area) & (area < SMALL_OBJECT)
+            cells[:] = filled(cells & objects[labels])
     return covered
 
 
@@ -60,9 +55,3 @@ def _slopes(picture: Floats) -> Floats:
     """Gradients of log luma, which shade leaves as they are."""
     log = np.log(np.maximum(picture[0], 0) + GLARE)
     return np.stack([cv2.Sobel(log, -1, *order, ksize=1) for order in ((1, 0), (0, 1))])
-
-
-def _filled(cells: Flags) -> Flags:
-    outside = cv2.copyMakeBorder(cells.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    cv2.floodFill(outside, None, (0, 0), (2,))
-    return np.asarray(outside[1:-1, 1:-1] != 2)

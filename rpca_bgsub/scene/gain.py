@@ -3,10 +3,14 @@
 import numpy as np
 
 from rpca_bgsub.compiled import kernel
-from rpca_bgsub.scene.light import gain_between
+from rpca_bgsub.scene.light import GLARE, gain_between
 from rpca_bgsub.scene.scale import Floats
 
 GAIN_STEP = 0.1  # a jump in log brightness above this is an object's edge, not a change of light
+BIN, BINS = 0.01, 641  # of log ratios, which lie within ±3.2
+STRONG_EDGE = 0.1  # in log brightness; a stronger one has no more votes
+KEPT = 3  # an edge is kept if it is this many times its change
+PLAIN = 0.0002  # the vote of a point without an edge, and its vote for no change at all
 GAIN_REACHES = (4, 6, 9, 12, 16)  # each pass smooths over the grid's width divided by this
 
 
@@ -16,13 +20,44 @@ def smooth_gain(luma: Floats, expected: Floats, sensitivity: float) -> Floats:
     It starts from the commonest ratio and grows outwards, so an object of any size is left out.
     """
     ratio = np.log(gain_between(luma, expected))
-    ordered = np.sort(ratio, axis=None)
-    third = len(ordered) // 3
-    widths = ordered[third:] - ordered[:-third]
-    densest = widths.argmin()
-    field = np.full_like(ratio, ordered[densest + third // 2])
-    _grow_field(ratio, np.float32(max(GAIN_STEP / sensitivity, 3 * widths[densest])), field)
+    start, width = _commonest(ratio, expected)
+    field = np.full_like(ratio, start)
+    _grow_field(ratio, np.float32(max(GAIN_STEP / sensitivity, 3 * width)), field)
     return np.exp(field)
+
+
+def exposure(luma: Floats, expected: Floats) -> float:
+    """The one gain that holds where the expected pattern still shows."""
+    return float(np.exp(_commonest(np.log(gain_between(luma, expected)), expected)[0]))
+
+
+@kernel
+def _commonest(ratio: Floats, luma: Floats) -> tuple[float, float]:
+    """The middle and the width of the densest third of the ratios.
+
+    A ratio counts where it leaves an edge of the expected `luma` as it is, which no object does.
+    """
+    votes = np.zeros(BINS)
+    votes[BINS // 2] = PLAIN * ratio.size
+    for y in range(ratio.shape[0] - 1):
+        for x in range(ratio.shape[1] - 1):
+            edge = abs(luma[y, x + 1] - luma[y, x]) + abs(luma[y + 1, x] - luma[y, x])
+            edge /= abs(luma[y, x]) + GLARE
+            change = abs(ratio[y, x + 1] - ratio[y, x]) + abs(ratio[y + 1, x] - ratio[y, x])
+            place = min(max(int(ratio[y, x] / BIN + BINS // 2 + 0.5), 0), BINS - 1)
+            votes[place] += min(max(edge - KEPT * change, 0), STRONG_EDGE) + PLAIN
+    third = 0.0
+    for vote in votes:
+        third += vote / 3
+    best, first, total, moment = (0.0, BINS), 0, 0.0, 0.0
+    for last in range(BINS):
+        total, moment = total + votes[last], moment + last * votes[last]
+        while total - votes[first] >= third:
+            total, moment = total - votes[first], moment - first * votes[first]
+            first += 1
+        if total >= third and last - first < best[1]:
+            best = moment / total, last - first
+    return (best[0] - BINS // 2) * BIN, best[1] * BIN
 
 
 @kernel

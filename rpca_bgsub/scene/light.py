@@ -15,6 +15,7 @@ LEAST_SPREAD = 0.25
 COURSE_TOLERANCE = 1e-3  # the refit supplies the last digits
 REWEIGHTINGS = 5
 OPEN_SHARE = 0.4  # of the picture; at least this much is taken to show the background
+WIDEST = 8.0  # levels of error that still count, when an object covers more than that
 PLATE_RIDGE = 2000  # draws the plate's own gain to one about as faintly as the courses to zero
 
 
@@ -71,11 +72,14 @@ def frame_light(grid: Floats, basis: Floats, guesses: Floats) -> Floats:
 def _fit_light(target: Floats, basis: Floats, guesses: Floats, found: Floats) -> None:
     size, _, points = basis.shape
     weights = np.empty(points, np.float32)
-    least = np.inf
+    most = -1.0
     for guess in range(len(guesses)):
         scale = _weigh_points(target, basis, guesses[guess], weights)
-        if scale < least:
-            least = scale
+        fitting = 0.0
+        for i in range(points):
+            fitting += weights[i] / scale
+        if fitting > most:
+            most = fitting
             for k in range(size):
                 found[k] = guesses[guess, k]
     system = np.empty((size, size + 1), np.float64)
@@ -112,7 +116,7 @@ def _weigh_points(target: Floats, basis: Floats, coefficients: Floats, weights: 
                 miss[i] -= coefficients[k] * basis[k, channel, i]
         for i in range(len(miss)):
             weights[i] = abs(miss[i]) + (weights[i] if channel else np.float32(0))
-    scale = np.float32(2.5 * quantile(weights, OPEN_SHARE) + 0.5)
+    scale = np.float32(min(2.5 * quantile(weights, OPEN_SHARE) + 0.5, WIDEST))
     for i in range(len(miss)):
         weights[i] = np.float32(1) / (np.float32(1) + (weights[i] / scale) ** 2) ** 2
     return float(scale)

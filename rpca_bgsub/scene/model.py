@@ -8,7 +8,7 @@ from rpca_bgsub.compiled import kernel
 from rpca_bgsub.frames import Frame
 from rpca_bgsub.scene import light
 from rpca_bgsub.scene.detail import Indices, Texture
-from rpca_bgsub.scene.gain import smooth_gain
+from rpca_bgsub.scene.gain import exposure, smooth_gain
 from rpca_bgsub.scene.light import GLARE
 from rpca_bgsub.scene.noise import Noise
 from rpca_bgsub.scene.scale import Floats, Scale, blocks, shrink, stretch
@@ -53,6 +53,8 @@ class Model:
         grid = shrink(picture, 2 * cell)
         after = int(np.searchsorted(self.sample_frames, frame.index))
         guesses = self.sample_light[max(0, after - 1) : after + 1]
+        near = np.einsum("k,kyx->yx", guesses[0], self.grid_basis[:, 0])
+        guesses = np.concatenate([guesses, guesses[:1] * np.float32(exposure(grid[0], near))])
         coefficients = light.frame_light(grid, self.grid_basis, guesses)
         expected = np.einsum("k,kcyx->cyx", coefficients, self.grid_basis)
         extra_gain = smooth_gain(grid[0], expected[0], sensitivity)

@@ -28,6 +28,7 @@ STRONG_RIVAL = 0.3  # and for it to be given all the leeway
 OUTLINE_LEFT = 0.55
 STRONG_LEEWAY = 0.3  # more for a strong rival,
 EARLIER_LEEWAY = 0.18  # and more if it came first, since things arrive more often than they leave
+INTERLUDE = 0.4  # and only this if the plate shows both before and after it
 SMALLEST_REGION = 4  # cells; fewer have no outline to judge
 
 
@@ -61,7 +62,8 @@ def choose_plate(thumbnails: Floats, tolerance: Floats) -> Floats:
     _add_support(thumbnails, quiet, tolerance, support)
     plate = _pick(thumbnails, support)
     standing = support / support.max(axis=0) * (support > 1.5 * quiet)
-    first_seen = (distance(thumbnails, plate) < tolerance).argmax(axis=0)
+    same = distance(thumbnails, plate) < tolerance
+    first_seen, last_seen = same.argmax(axis=0), count - 1 - same[::-1].argmax(axis=0)
     stride = 1 + count // 64
     for sample in [*range(0, count, stride), *range(count - 1, 0, -1 - stride)]:
         rival = distance(thumbnails[sample], plate) > tolerance
@@ -69,9 +71,10 @@ def choose_plate(thumbnails: Floats, tolerance: Floats) -> Floats:
         if np.count_nonzero(rival) >= SMALLEST_REGION:
             leeway = STRONG_LEEWAY + EARLIER_LEEWAY * (sample < first_seen)
             leeway *= np.minimum(standing[sample] / STRONG_RIVAL, 1)
+            leeway[(first_seen < sample) & (sample < last_seen)] = INTERLUDE - OUTLINE_LEFT
             taken = _joins_better(thumbnails[sample], plate, rival, OUTLINE_LEFT + leeway)
             plate = np.where(taken, thumbnails[sample], plate)
-            first_seen[taken] = sample
+            first_seen[taken] = last_seen[taken] = sample
 
     # A stray cell takes its colour from the samples that show the plate all around it.
     same = distance(thumbnails, plate) < tolerance
@@ -90,6 +93,7 @@ def _pick(thumbnails: Floats, merit: Floats) -> Floats:
 
 def _joins_better(thumbnail: Floats, plate: Floats, rival: Flags, left: NDArray[Any]) -> Flags:
     """The `rival` regions whose outline is fainter in the thumbnail than in the plate."""
+    rival = filled(rival)  # chance matches inside a region are no outline
     labels, reach = regions(rival)
     outline = reach * (cv2.erode(labels, square(3)) == 0)
     seams = np.maximum(_edges(thumbnail), _edges(np.where(reach > 0, thumbnail, plate)))
@@ -97,6 +101,12 @@ def _joins_better(thumbnail: Floats, plate: Floats, rival: Flags, left: NDArray[
     area, allowed = (totals(labels, values)[: len(new)] for values in (rival, left))
     better = (new * area < allowed * old) & (area >= SMALLEST_REGION)
     return np.asarray(better.take(labels, mode="clip"))
+
+
+def filled(cells: Flags) -> Flags:
+    outside = cv2.copyMakeBorder(cells.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    cv2.floodFill(outside, None, (0, 0), (2,))
+    return np.asarray(outside[1:-1, 1:-1] != 2)
 
 
 def regions(cells: Flags) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -1,13 +1,14 @@
 """Study a shot's thumbnails: alternate between finding the objects and finding the light."""
 
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
 from rpca_bgsub import rpca
 from rpca_bgsub.scene import light
 from rpca_bgsub.scene.cover import clearance, covered_cells, trust
-from rpca_bgsub.scene.gain import smooth_gain
+from rpca_bgsub.scene.gain import exposure, smooth_gain
 from rpca_bgsub.scene.options import SceneOptions
 from rpca_bgsub.scene.plate import choose_plate, distance, tolerances
 from rpca_bgsub.scene.scale import Flags, Floats, blurred, shrink, stretch
@@ -100,13 +101,14 @@ def _by_cell(maps: Floats) -> Floats:
 
 def _exposures(thumbnails: Floats, plate: Floats) -> Floats:
     """The one factor that best takes the plate to each thumbnail; zero in a blackout."""
-    basis, unchanged = shrink(plate[None], 2), np.ones((1, 1), np.float32)
-    return np.concatenate([light.frame_light(g, basis, unchanged) for g in shrink(thumbnails, 2)])
+    basis, grids = shrink(plate[None], 2), shrink(thumbnails, 2)
+    guesses = np.array([exposure(grid[0], basis[0, 0]) for grid in grids], np.float32)
+    pairs = zip(grids, guesses.reshape(-1, 1, 1), strict=True)
+    return np.concatenate([light.frame_light(grid, basis, guess) for grid, guess in pairs])
 
 
 def _gains(thumbnails: Floats, expected: Floats, sensitivity: float) -> Floats:
-    grids, references = np.broadcast_arrays(shrink(thumbnails[:, 0], 2), shrink(expected[:, 0], 2))
-    pairs = zip(grids, references, strict=True)
+    pairs = zip(shrink(thumbnails[:, 0], 2), cycle(shrink(expected[:, 0], 2)))
     return np.stack([stretch(smooth_gain(*pair, sensitivity), 2) for pair in pairs])
 
 

@@ -124,6 +124,17 @@ def test_an_object_with_a_camouflaged_middle_is_whole(split, room):
     assert split(frames).f(scene.truth) >= 0.99
 
 
+def test_a_plain_lorry_that_fills_the_picture_is_not_a_change_of_light(split, room):
+    scene = room(160)
+    frames = scene.frames()
+    for step in range(70):
+        place = np.s_[50 + step, 9:, max(0, 4 * step - 110) : 4 * step]
+        frames[place], scene.truth[place] = 190, True
+    result = split(frames)
+    assert result.f(scene.truth) >= 0.99
+    assert result.ghost(scene.backgrounds, scene.truth) < 4
+
+
 def test_a_distant_figure_survives_in_1080p_with_a_tight_outline(split, room):
     scene = room(16, size=(1920, 1080))
     scene.box(range(16), 901, 503, width=7, height=17, tone=170, speed=9)
