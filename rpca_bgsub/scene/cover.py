@@ -8,7 +8,7 @@ from rpca_bgsub.scene.plate import distance, filled, regions, totals
 from rpca_bgsub.scene.scale import Flags, Floats, blurred, grown
 
 NEW_EDGE_SHARE = 0.4  # of a region's edges; light and swaying leaves keep the old ones
-WIDE_EDGE_SHARE = 0.6  # for one over half of the picture, as a lamp casts new shadows
+LAMP_EDGE_SHARE = 0.65  # a lamp casts new shadows, but a lorry leaves no edge as it was
 SMALL_OBJECT = 100  # cells; a smaller object is too blurred to show its own edges,
 STRIKING = 1.8  # and is known by standing out this many tolerances on average
 SHADOW_REACH = 11  # cells across which an object's shadow and reflection may fall
@@ -25,17 +25,21 @@ def covered_cells(
     excess = distance(thumbnails, plate) / tolerance
     covered: Flags = excess > 1
     old = _slopes(plate)
-    for cells, thumbnail, size in zip(covered, thumbnails, excess, strict=True):
-        if cells.any():
-            labels, reach = regions(cells)
-            new = _slopes(thumbnail)
+    for sample, (cells, size) in enumerate(zip(covered, excess, strict=True)):
+        if not cells.any():
+            continue
+        new = _slopes(thumbnails[sample])
+        changed, present = np.abs(new - old).sum(axis=0), (np.abs(new) + np.abs(old)).sum(axis=0)
+        if cells.mean() > 0.5 and changed[cells].sum() < LAMP_EDGE_SHARE * present[cells].sum():
+            # A lamp has changed most of the picture, so only what moves can be told from it.
+            neighbours = thumbnails[[sample - 1, (sample + 1) % len(covered)]]
+            cells &= distance(neighbours, thumbnails[sample]).min(axis=0) > tolerance
+        labels, reach = regions(cells)
+        objects = totals(reach, changed) > NEW_EDGE_SHARE * totals(reach, present)
+        if light_known:
             area = totals(reach, cells)
-            share = np.where(area > cells.size / 2, WIDE_EDGE_SHARE, NEW_EDGE_SHARE)
-            changed = totals(reach, np.abs(new - old).sum(axis=0))
-            objects = changed > share * totals(reach, (np.abs(new) + np.abs(old)).sum(axis=0))
-            if light_known:
-                objects |= (totals(reach, cells * size) > STRIKING * area) & (area < SMALL_OBJECT)
-            cells[:] = filled(cells & objects[labels])
+            objects |= (totals(reach, cells * size) > STRIKING * area) & (area < SMALL_OBJECT)
+        cells[:] = filled(cells & objects[labels])
     return covered
 
 

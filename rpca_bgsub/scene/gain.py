@@ -10,7 +10,7 @@ GAIN_STEP = 0.1  # a jump in log brightness above this is an object's edge, not 
 BIN, BINS = 0.01, 641  # of log ratios, which lie within ±3.2
 STRONG_EDGE = 0.1  # in log brightness; a stronger one has no more votes
 KEPT = 3  # an edge is kept if it is this many times its change
-PLAIN = 0.0002  # the vote of a point without an edge, and its vote for no change at all
+PLAIN = 0.0002  # the vote of a point without an edge; a fifth as much goes to no change at all
 GAIN_REACHES = (4, 6, 9, 12, 16)  # each pass smooths over the grid's width divided by this
 
 
@@ -38,7 +38,7 @@ def _commonest(ratio: Floats, luma: Floats) -> tuple[float, float]:
     A ratio counts where it leaves an edge of the expected `luma` as it is, which no object does.
     """
     votes = np.zeros(BINS)
-    votes[BINS // 2] = PLAIN * ratio.size
+    votes[BINS // 2] = PLAIN * ratio.size / 5
     for y in range(ratio.shape[0] - 1):
         for x in range(ratio.shape[1] - 1):
             edge = abs(luma[y, x + 1] - luma[y, x]) + abs(luma[y + 1, x] - luma[y, x])
