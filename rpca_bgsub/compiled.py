@@ -18,12 +18,18 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough freedom for vector sums, while NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+_OPTIONS: dict[str, Any] = {
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+}
 _COMPILING = "Compiling the numerical loops; they are kept, so only a first run waits for this."
 
 
 def kernel(function: Function) -> Function:
     """Compile a loop on first use, cache it on disk, and release the GIL while it runs."""
-    loop: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    loop: Any = numba.njit(**_OPTIONS)(function)
     with suppress(OSError, RuntimeError):  # with nowhere to keep it, each run compiles it
         loop._cache = _open_cache(function)
     return cast(Function, loop)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rpca_bgsub.compiled import kernel
-from rpca_bgsub.scene.light import GLARE, gain_between
+from rpca_bgsub.scene.light import GLARE
 from rpca_bgsub.scene.scale import Floats
 
 GAIN_STEP = 0.1  # a jump in log brightness above this is an object's edge, not a change of light
@@ -14,21 +14,36 @@ PLAIN = 0.0002  # the vote of a point without an edge; a fifth as much goes to n
 GAIN_REACHES = (4, 6, 9, 12, 16)  # each pass smooths over the grid's width divided by this
 
 
+@kernel
 def smooth_gain(luma: Floats, expected: Floats, sensitivity: float) -> Floats:
     """The gain that takes `expected` to `luma`, following slopes and stopping at steps.
 
     It starts from the commonest ratio and grows outwards, so an object of any size is left out.
     """
-    ratio = np.log(gain_between(luma, expected))
+    ratio = _log_ratio(luma, expected)
     start, width = _commonest(ratio, expected)
-    field = np.full_like(ratio, start)
+    field: Floats = np.full(ratio.shape, start, np.float32)
     _grow_field(ratio, np.float32(max(GAIN_STEP / sensitivity, 3 * width)), field)
-    return np.exp(field)
+    for y in range(field.shape[0]):
+        for x in range(field.shape[1]):
+            field[y, x] = np.exp(field[y, x])
+    return field
 
 
+@kernel
 def exposure(luma: Floats, expected: Floats) -> float:
     """The one gain that holds where the expected pattern still shows."""
-    return float(np.exp(_commonest(np.log(gain_between(luma, expected)), expected)[0]))
+    return float(np.exp(_commonest(_log_ratio(luma, expected), expected)[0]))
+
+
+@kernel
+def _log_ratio(luma: Floats, expected: Floats) -> Floats:
+    ratio, black = np.empty(luma.shape, np.float32), np.float32(0)
+    for y in range(luma.shape[0]):
+        for x in range(luma.shape[1]):
+            seen, usual = max(luma[y, x], black) + GLARE, max(expected[y, x], black) + GLARE
+            ratio[y, x] = np.log(seen / usual)
+    return ratio
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The background of one chunk, and how it is fitted to each frame."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -26,7 +27,6 @@ class View:
     light: Floats  # the empty scene on the light grid
     motion: Motion | None
     entries: Indices  # for each cell, which block of the texture shows
-    gain: Floats  # for each cell, its light relative to the plate's
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,13 @@ class Model:
         grid = shrink(picture, 2 * cell)
         after = int(np.searchsorted(self.sample_frames, frame.index))
         guesses = self.sample_light[max(0, after - 1) : after + 1]
-        near = np.einsum("k,kyx->yx", guesses[0], self.grid_basis[:, 0])
-        guesses = np.concatenate([guesses, guesses[:1] * np.float32(exposure(grid[0], near))])
+        expected = np.empty_like(grid)
+        _combine(self.grid_basis, guesses[0], self._even, expected)
+        guesses = np.concatenate([guesses, guesses[:1] * exposure(grid[0], expected[0])])
         coefficients = light.frame_light(grid, self.grid_basis, guesses)
-        expected = np.einsum("k,kcyx->cyx", coefficients, self.grid_basis)
-        extra_gain = smooth_gain(grid[0], expected[0], sensitivity)
-        expected = light.relit(expected, extra_gain)
-        gain = stretch(light.gain_between(expected[0], self.grid_basis[0, 0]), 2)
+        _combine(self.grid_basis, coefficients, self._even, expected)
+        extra_gain = smooth_gain(grid[0], expected[0], float(sensitivity))
+        _combine(self.grid_basis, coefficients, extra_gain, expected)
 
         background = np.empty_like(picture)
         extra_gain = stretch(extra_gain, 2 * cell)
@@ -67,7 +67,15 @@ class Model:
         entries = self._settle(frame.index, picture, coefficients, extra_gain, background)
         if motion is not None:
             np.copyto(picture, background, where=~in_view(self.scale.shape, motion))
-        return View(picture, background, expected, motion, entries, gain)
+        return View(picture, background, expected, motion, entries)
+
+    def cell_gain(self, view: View) -> Floats:
+        """For each cell, its light relative to the plate's."""
+        return stretch(light.gain_between(view.light[0], self.grid_basis[0, 0]), 2)
+
+    @cached_property
+    def _even(self) -> Floats:
+        return np.ones_like(self.grid_basis[0, 0])
 
     def _settle(
         self, index: int, picture: Floats, coefficients: Floats, gain: Floats, background: Floats

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from rpca_bgsub.compiled import kernel
 from rpca_bgsub.scene.cover import trust
 from rpca_bgsub.scene.plate import regions, totals
 from rpca_bgsub.scene.scale import Flags, Floats, blurred, grown, shrink, square, stretch
@@ -47,7 +48,7 @@ class Clutter:
         # Gusts are rare and huge, so they are the one part that is measured without a cap.
         gust = (_squares(self._errors) * self._gusts[:, None]).mean(axis=0)
         gust = np.stack([cv2.dilate(blurred(part, 3), square(GUST_REACH)) for part in gust])
-        squares = _squares(np.stack([pool(errors) for errors in self._errors]))
+        squares = _squares(pool(self._errors))
         shares = self.weights / self.weights.sum(axis=0)
         cap = (NOISE_REACH * np.einsum("tcyx,tyx->cyx", np.sqrt(squares), shares)) ** 2
         pooled = np.einsum("tcyx,tyx->cyx", np.minimum(squares, cap), shares)
@@ -60,8 +61,26 @@ class Clutter:
 
 
 def pool(errors: Floats) -> Floats:
-    """Average a thumbnail's errors over neighbouring cells; grain and fine ripples cancel."""
-    return np.stack([cv2.GaussianBlur(channel, (3, 3), 0) for channel in errors])
+    """Average (..., rows, columns) over neighbouring cells; grain and fine ripples cancel."""
+    pooled = np.empty(errors.shape, np.float32)
+    _blur_each(errors.reshape(-1, *errors.shape[-2:]), pooled.reshape(-1, *errors.shape[-2:]))
+    return pooled
+
+
+@kernel
+def _blur_each(images: Floats, out: Floats) -> None:
+    """Weights of 1, 2 and 1 each way, with the edges repeated."""
+    count, rows, columns = images.shape
+    padded = np.empty(columns + 2, np.float32)
+    for image in range(count):
+        for y in range(rows):
+            above, below = images[image, max(y - 1, 0)], images[image, min(y + 1, rows - 1)]
+            for x in range(columns):
+                padded[x + 1] = above[x] + np.float32(2) * images[image, y, x] + below[x]
+            padded[0], padded[columns + 1] = padded[1], padded[columns]
+            for x in range(columns):
+                total = padded[x] + np.float32(2) * padded[x + 1] + padded[x + 2]
+                out[image, y, x] = total / np.float32(16)
 
 
 def _squares(errors: Floats) -> Floats:

@@ -59,7 +59,7 @@ def _enlarged(working: Mask, frame: Frame, model: Model, view: View) -> Mask:
         cv2.blur(working, (3, 3)),
         working,
         (view.picture, view.background, model.tones.backward[plane]),
-        (texture.blocks, view.entries, view.gain * texture.unit),
+        (texture.blocks, view.entries, model.cell_gain(view) * texture.unit),
         _read_only(frame.planes[plane]),
         model.scale.step,
         trusted,

@@ -38,13 +38,8 @@ class Painter:
         last = self._last[1]
         if view.motion is not None or last.motion is not None:
             return False
-        change = np.abs(view.light - last.light) * model.tones.level
-        close = (
-            change.mean(axis=(1, 2)).max() < CLOSE_ON_AVERAGE and change.max() < CLOSE_EVERYWHERE
-        )
-        return close and (
-            view.entries is last.entries or np.array_equal(view.entries, last.entries)
-        )
+        same_objects = view.entries is last.entries or np.array_equal(view.entries, last.entries)
+        return same_objects and _is_close(view.light, last.light, model.tones.level)
 
 
 def rounded(values: Floats, model: Model) -> Reduced:
@@ -54,8 +49,24 @@ def rounded(values: Floats, model: Model) -> Reduced:
 def full_plane(working: Plane, plane: int, model: Model, view: View) -> Plane:
     full = model.scale.enlarge(working, plane)
     if model.textures:
-        full = model.textures[plane].onto(full, view.entries, view.gain, model.tones.brightest)
+        gain = model.cell_gain(view)
+        full = model.textures[plane].onto(full, view.entries, gain, model.tones.brightest)
     return shaken(full, zoomed(view.motion, model.scale.zoom(plane)))
+
+
+@kernel
+def _is_close(light: Floats, shown: Floats, level: float) -> bool:
+    for channel in range(3):
+        total = 0.0
+        for y in range(light.shape[1]):
+            for x in range(light.shape[2]):
+                change = level * abs(light[channel, y, x] - shown[channel, y, x])
+                if change > CLOSE_EVERYWHERE:
+                    return False
+                total += change
+        if total > CLOSE_ON_AVERAGE * light[channel].size:
+            return False
+    return True
 
 
 @kernel

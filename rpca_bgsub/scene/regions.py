@@ -25,23 +25,23 @@ def sift_holes(mask: Mask, scores: NDArray[Any], *, each: float, least: float) -
 @kernel
 def _sift(mask: Mask, scores: NDArray[Any], value: np.uint8, each: float, least: float) -> bool:
     rows, columns = mask.shape
-    count = 0
+    count, in_row = 0, np.empty(rows, np.int64)
     for y in range(rows):
         row = mask[y]
-        count += row[0] == value
+        starts = np.int32(row[0] == value)
         for x in range(np.uint64(columns - 1)):
-            count += (row[x] != value) & (row[x + np.uint64(1)] == value)
+            starts += np.int32((row[x] != value) & (row[x + np.uint64(1)] == value))
+        in_row[y] = starts
+        count += int(starts)
     runs = np.empty((count, 4), np.int64)  # row, start, stop, and an earlier run of its region
     surplus = np.empty(count, np.float64)
     touch = 1 if value else 0
     run = above = 0
     for y in range(rows):
         row, row_scores, first, x = mask[y], scores[y], run, 0
-        while True:
-            while x < columns and row[np.uint64(x)] != value:
+        for _ in range(in_row[y]):
+            while row[np.uint64(x)] != value:
                 x += 1
-            if x == columns:
-                break
             start, total = x, 0
             while x < columns and row[np.uint64(x)] == value:
                 total += row_scores[np.uint64(x)]

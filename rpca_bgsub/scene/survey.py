@@ -37,7 +37,7 @@ class Survey:
 
 def survey(thumbnails: Floats, options: SceneOptions) -> Survey:
     count, _, rows, columns = thumbnails.shape
-    sensitivity = options.sensitivity
+    sensitivity = float(options.sensitivity)
     few = thumbnails[:: 1 + count // 16]
     plate = np.median(few, axis=0)
     plate = np.median(light.relit(few, 1 / _gains(few, plate[None], sensitivity)), axis=0)

@@ -6,7 +6,7 @@ import pytest
 
 from rpca_bgsub.frames import PixelLayout
 from rpca_bgsub.scene import detail, evidence, gain, light, plate, regions, scale, tones
-from rpca_bgsub.scene.noise import Noise
+from rpca_bgsub.scene.noise import Noise, pool
 
 
 @pytest.fixture(params=range(4))
@@ -44,6 +44,12 @@ def test_only_enclosed_holes_are_filled(rng):
     np.testing.assert_array_equal(mask > 0, expected)
 
 
+def test_pool_is_a_small_gaussian(rng):
+    errors = floats(rng, 2, 3, 5, 7)
+    expected = cv2.GaussianBlur(errors[1, 2], (3, 3), 0, borderType=cv2.BORDER_REPLICATE)
+    np.testing.assert_allclose(pool(errors)[1, 2], expected, rtol=1e-5)
+
+
 def test_quantile(rng):
     values = floats(rng, 2000)
     assert light.quantile(values, 0.4) == pytest.approx(np.quantile(values, 0.4), rel=0.02)
@@ -63,7 +69,7 @@ def test_smooth_gain_follows_a_slope_and_not_a_step(rng):
     true = np.tile(np.linspace(0.9, 1.2, 40, dtype=np.float32), (30, 1))
     luma = (expected + light.GLARE) * true - light.GLARE
     luma[8:22, 10:22] = 20
-    np.testing.assert_allclose(gain.smooth_gain(luma, expected, 1), true, atol=0.04)
+    np.testing.assert_allclose(gain.smooth_gain(luma, expected, 1.0), true, atol=0.04)
 
 
 def test_support_counts_like_colours(rng):
