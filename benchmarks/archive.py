@@ -6,18 +6,15 @@ Exits with status 1 if a target is missed. `--scale` shortens the clips, for a t
 """
 
 import argparse
-import csv
-import os
 import re
 import shlex
 import subprocess
 import sys
-import time
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
+from harness import COMMAND, looped, measure, walkers
 
 RATE = 25  # frames a second, as synth writes them
 CEILING_CASES = (
@@ -27,59 +24,6 @@ CEILING_CASES = (
     ("yuv420p", "--no-refine"),
     ("yuv444p10le", "--format tiff --outputs background,mask,residual"),
 )
-COMMAND = (sys.executable, "-m", "rpca_bgsub")
-
-
-@dataclass(frozen=True)
-class Run:
-    frames: int
-    seconds: float
-    peak_mib: float
-    failed: set[str]
-
-    @property
-    def speed(self) -> float:
-        return self.frames / self.seconds
-
-    def __str__(self) -> str:
-        return f"{self.frames:6} frames, {self.speed:7.1f} frames/s, peak {self.peak_mib:.0f} MiB"
-
-
-def measure(source: Path, flags: list[str]) -> Run:
-    with TemporaryDirectory() as out:
-        began = time.perf_counter()
-        words = [*COMMAND, source, "--out-dir", out, "--quiet", *flags]
-        child = subprocess.Popen(words, stderr=subprocess.DEVNULL if source.is_dir() else None)
-        _, child.returncode, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - began
-        if child.returncode and not source.is_dir():
-            sys.exit(f"{source.name} failed")
-        with Path(out, "summary.csv").open(newline="") as file:
-            rows = list(csv.DictReader(file))
-    failed = {Path(row["input"]).name for row in rows if row["status"] == "failed"}
-    return Run(
-        sum(int(row["frames"] or 0) for row in rows), seconds, usage.ru_maxrss / 1024, failed
-    )
-
-
-def walkers(path: Path, size: str, frames: int, seed: int = 0) -> Path:
-    options = f"--scenario walkers --size {size} --frames {frames} --seed {seed}"
-    subprocess.run([*COMMAND, "synth", path, *options.split()], check=True, capture_output=True)
-    return path
-
-
-def looped(clip: Path, times: int, path: Path) -> Path:
-    """Repeat a clip's packets, which is far quicker than drawing an hour."""
-    with av.open(path, "w") as out, av.open(clip) as template:
-        stream = out.add_stream_from_template(template.streams.video[0])
-        for turn in range(times):
-            with av.open(clip) as video:
-                shift = turn * video.streams.video[0].duration
-                for packet in filter(lambda packet: packet.size, video.demux(video=0)):
-                    packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
-                    packet.stream = stream
-                    out.mux(packet)
-    return path
 
 
 def length(folder: Path, scale: float, flags: list[str]) -> bool:

@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
+from mog2_script import cleaned
 
 from rpca_bgsub import ClipError, media
 from rpca_bgsub.evaluation.reels import Reel
@@ -97,16 +98,14 @@ def run_command(scene: Scene, flags: str, meter: GhostMeter | None) -> Scores:
 
 
 def run_peer(scene: Scene, name: str, meter: GhostMeter | None) -> Scores:
-    """OpenCV's defaults, with shadows dropped and the customary median filter and closing."""
     subtractor, tally, backgrounds = PEERS[name](), Tally(), {}
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
     clip, truth = media.open_clip(scene.clip), iter(Truth(scene.truth))
     number, labels = next(truth)
     for frame in clip.frames():
         image = cv2.cvtColor(media.to_display(frame.planes, clip), cv2.COLOR_RGB2BGR)
-        mask = cv2.compare(subtractor.apply(image), 255, cv2.CMP_EQ)
+        mask = subtractor.apply(image)
         if frame.index == number:
-            tally.add(cv2.morphologyEx(cv2.medianBlur(mask, 5), cv2.MORPH_CLOSE, disc), labels)
+            tally.add(cleaned(mask), labels)
             number, labels = next(truth, (None, None))
         if meter and frame.index in meter.hidden:
             drawn = subtractor.getBackgroundImage()
