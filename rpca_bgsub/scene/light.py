@@ -32,7 +32,7 @@ def time_courses(
         options.method,
         np.ascontiguousarray(matrix.T),
         lam=options.lam,
-        max_rank=min(options.max_rank or MOST_COURSES, count),
+        max_rank=min(options.max_rank or MOST_COURSES, MOST_COURSES, count),
         tol=COURSE_TOLERANCE,
         threads=1,
     )

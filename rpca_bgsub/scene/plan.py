@@ -6,7 +6,7 @@ from typing import Self
 from rpca_bgsub.scene.scale import Scale
 from rpca_bgsub.scene.scout import Capacity
 
-FEWEST = Capacity(samples=48, full=8)
+FEWEST = Capacity(samples=40, full=8)
 MOST = Capacity(samples=112, full=32)  # more would cost time, and gain no quality
 BATCH_PIXELS = 600_000  # small frames travel in batches, so that hand-overs cost little
 FEWEST_BATCHES = 2  # in each stage at once
@@ -15,8 +15,8 @@ MOST_HEAD_START = 2**28  # bytes; with more, fresh pages cost as much as the idl
 # Measured bytes. Two models exist at once: the one in use, and the next.
 MODEL_PER_WORKING_PIXEL = 140
 SURVEY_PER_CELL = 80  # for each sample
-VIEW_PER_WORKING_PIXEL = 64  # a frame waits in two stages
-TEXTURE_FIT_PER_VALUE = 8
+VIEW_PER_WORKING_PIXEL = 58  # a frame waits in two stages
+TEXTURE_FIT_PER_VALUE = 7
 PADDING = 1.25  # a decoder's buffer over the frame in it
 
 
