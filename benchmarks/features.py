@@ -16,7 +16,7 @@ from harness import COMMAND, timed, walkers
 
 from rpca_bgsub import rpca
 
-CLIPS = (("320x240", 250), ("1920x1080", 100))
+CLIPS = (("320x240", 250), ("1920x1080", 60))
 OUTPUTS = ("mask", "background", "foreground", "overlay", "cutout", "plate", "events,boxes")
 FLAGS = (
     *(f"--outputs {name}" for name in (*OUTPUTS, "residual", "html", "all")),

@@ -16,7 +16,7 @@ from rpca_bgsub.thread_pools import serial_blas
 Array = NDArray[Any]
 Sums = tuple[Any, ...]
 
-BLOCK_ENTRIES = 2**17  # a block of each working array stays in cache, yet outweighs Python's calls
+BLOCK_ENTRIES = 2**18  # a block of each working array stays in cache, yet outweighs Python's calls
 LEAST_BLOCK_ROWS = 128  # fewer would starve the matrix products
 LEAST_STRIPE_BLOCKS = 2  # less work is not worth handing to a thread
 MOST_STRIPES = 16  # memory bandwidth runs out before more threads help

@@ -7,7 +7,7 @@ from rpca_bgsub.rpca.blocks import Array, Blocks, Sums
 SPARE_VECTORS = 4  # followed beyond the rank, so that they are ready when they pass the threshold
 RANDOM_VECTORS = 2  # drawn afresh each time, to find what the others are orthogonal to
 WIDTH_STEP = 4  # BLAS takes as long over a ragged width as over the next multiple of this
-GRAM_SHARE = 0.3  # of the columns; a wider sketch costs more than the whole of XᵀX
+GRAM_SHARE = 0.2  # of the columns; a wider sketch costs more than the whole of XᵀX
 SMALL_WORK = 2**21  # rows × columns², up to which the exact answer costs next to nothing
 GRAM_RANGE = 0.1  # of 1/√epsilon: how far above the threshold a value may be to get squared
 DEPENDENT = 100  # epsilons, below which a direction in the sketch is taken as empty

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -53,7 +54,8 @@ def separate_refined(
         return job[0], mask
 
     with Crew(min(threads, plan.batches), plan.batch, plan.batches) as crew:
-        scouted = windows(_Stoppable(source, crew), scale, options.hold, plan.capacity)
+        aside = partial(crew.ahead, depth=2) if plan.two_scouts else None
+        scouted = windows(_Stoppable(source, crew), scale, options.hold, plan.capacity, aside)
         fitted = (c for window in scouted for c in chunks_of(window, scale, options, crew, warn))
         chunks = crew.ahead(fitted, 1)
         batches = crew.ahead(batched(source.frames(), plan.batch), plan.batches, plan.head_start)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from rpca_bgsub import media, rpca, scene
+from rpca_bgsub.scene import scout
+from rpca_bgsub.scene.scale import Scale
 
 
 def masks(frames, *, threads=1, memory=2**28, **options):
@@ -32,6 +34,17 @@ def walker(room):
 def test_masks_do_not_depend_on_the_threads(walker, refine):
     frames = walker.frames()
     np.testing.assert_array_equal(*(list(masks(frames, threads=n, refine=refine)) for n in (1, 4)))
+
+
+def test_two_scouts_keep_the_samples_that_one_would(room):
+    clip = media.array_clip(room(1500, size=(32, 24)).frames(), fps=5)
+    scale = Scale.of(clip.layout)
+
+    def kept(aside):
+        found = scout.windows(clip, scale, None, scout.Capacity(60, 8), aside)
+        return [(w.serves, [(s.index, s.clock) for s in w.samples]) for w in found]
+
+    assert kept(iter) == kept(None)
 
 
 @pytest.mark.parametrize("no_refine", [False, True])
