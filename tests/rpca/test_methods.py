@@ -10,6 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from rpca_bgsub import rpca
+from rpca_bgsub.rpca.blocks import BLOCK_ENTRIES
 
 ROBUST = [method for method in rpca.METHODS if method != "pca"]
 every_method = pytest.mark.parametrize("method", rpca.METHODS)
@@ -104,7 +105,7 @@ def test_peak_memory_is_as_stated(method):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    blocks_in_hand = 3 * 2**20
+    blocks_in_hand = 6 * BLOCK_ENTRIES * matrix.itemsize
     assert peak <= rpca.PEAK_ARRAYS[method] * matrix.nbytes + blocks_in_hand
 
 
