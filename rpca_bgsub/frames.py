@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, Protocol, Self
 
 import numpy as np
@@ -48,6 +49,14 @@ class PixelLayout:
         floor = 0 if self.full_range else 16 << (self.bits - 8)
         neutral = 1 << (self.bits - 1)
         return (floor, neutral, neutral) if self.model == "yuv" else (floor,) * len(self.shapes)
+
+
+@lru_cache(maxsize=4)
+def empty_mask(layout: PixelLayout) -> Mask:
+    """The one read-only mask that all frames without objects share, so that they cost nothing."""
+    mask = np.zeros(layout.shapes[0], np.uint8)
+    mask.flags.writeable = False
+    return mask
 
 
 @dataclass(frozen=True)

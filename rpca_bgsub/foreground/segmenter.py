@@ -15,7 +15,7 @@ from rpca_bgsub.foreground.network import EMPTY, find_changes, sparse_step
 from rpca_bgsub.foreground.regions import plausible_regions
 from rpca_bgsub.foreground.specks import add_specks, lone_specks, smallest_resolved
 from rpca_bgsub.foreground.upsampling import full_size_mask
-from rpca_bgsub.frames import Mask
+from rpca_bgsub.frames import Mask, empty_mask
 
 SMALLEST_OBJECT = 5  # pixels; the default `--min-area` is this, or one working pixel if more
 
@@ -69,16 +69,19 @@ class Segmenter:
         """0 or 255 for each full-size pixel."""
         scale = prediction.model.scale
         logits = candidates.confirmed(prediction, neighbours) if candidates else None
-        if logits is None:
-            mask = np.zeros((scale.layout.height, scale.layout.width), np.uint8)
-        else:
-            mask = full_size_mask(logits, prediction)
-        if wants_specks := self._wants_specks(scale):
+        wants_specks = self._wants_specks(scale)
+        if logits is None and not wants_specks:
+            return empty_mask(scale.layout)
+        mask = (
+            empty_mask(scale.layout).copy()
+            if logits is None
+            else full_size_mask(logits, prediction)
+        )
+        if wants_specks:
             add_specks(mask, prediction, self.sensitivity)
-        if logits is not None or wants_specks:
-            if self.roi is not None:
-                mask *= self.roi
-            remove_small(mask, self.min_area or max(SMALLEST_OBJECT, scale.step**2))
+        if self.roi is not None:
+            mask *= self.roi
+        remove_small(mask, self.min_area or max(SMALLEST_OBJECT, scale.step**2))
         return mask
 
     def marks(self, prediction: Prediction, candidates: Candidates | None) -> Marks:

@@ -105,7 +105,7 @@ class Subtractor:
         separation = self._feed.separate(image, learningRate if 0 <= learningRate < 1 else None)
         self.blind, mask = separation.blind, separation.mask
         if fgmask is None or (fgmask.shape, fgmask.dtype) != (mask.shape, mask.dtype):
-            return mask
+            return np.require(mask, requirements="W")  # the caller may draw on it
         np.copyto(fgmask, mask)
         return fgmask
 

@@ -2,8 +2,6 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
-import numpy as np
-
 from rpca_bgsub.background.live_views import LiveViews
 from rpca_bgsub.background.model import Prediction
 from rpca_bgsub.background.rendering import Renderer
@@ -13,7 +11,7 @@ from rpca_bgsub.config.settings import OPTIONS, SOLVER, Settings
 from rpca_bgsub.errors import UsageError
 from rpca_bgsub.foreground.candidates import Candidates
 from rpca_bgsub.foreground.segmenter import Segmenter
-from rpca_bgsub.frames import Frame, PixelLayout, Planes, Separation
+from rpca_bgsub.frames import Frame, PixelLayout, Planes, Separation, empty_mask
 from rpca_bgsub.pipeline.options import SceneOptions
 from rpca_bgsub.pipeline.sampler import HOLD_FRAMES, HOLD_SECONDS
 from rpca_bgsub.runtime import machine
@@ -57,8 +55,7 @@ class LiveSeparator:
         prediction = self._views.predict(frame, sample)
         if isinstance(prediction, str):
             self._before = None
-            mask = np.zeros(self._scale.layout.shapes[0], np.uint8)
-            return Separation(frame, mask, None, blind=prediction)
+            return Separation(frame, empty_mask(self._scale.layout), None, blind=prediction)
         if self._prediction is None:
             self._segmenter.warm_up(prediction)
         candidates = self._segmenter.candidates(prediction)

@@ -6,8 +6,6 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
-
 from rpca_bgsub.background.light import Solver
 from rpca_bgsub.background.model import Prediction
 from rpca_bgsub.background.rendering import Renderer
@@ -23,6 +21,7 @@ from rpca_bgsub.frames import (
     Mask,
     PixelLayout,
     Separation,
+    empty_mask,
 )
 from rpca_bgsub.pipeline.chunks import ChunkFitter, Located, locate_frames
 from rpca_bgsub.pipeline.options import SceneOptions
@@ -69,7 +68,7 @@ def separate_refined(
     def segment(job: tuple[_Examined, list[Candidates | None]]) -> tuple[_Examined, Mask]:
         examined, neighbours = job
         if isinstance(examined.prediction, str):
-            return examined, np.zeros(source.layout.shapes[0], np.uint8)
+            return examined, empty_mask(source.layout)
         return examined, segmenter.mask(examined.prediction, examined.candidates, neighbours)
 
     with Executor(min(threads, plan.batches), plan.batch, plan.batches) as executor:
