@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from rpca_bgsub.frames import Mask, PixelLayout, Plane, Planes
+from rpca_bgsub.frames import Mask, PixelLayout, Plane, Planes, empty_mask
 from rpca_bgsub.media.clip import Clip
 
 # The shares of red and blue in luma, by H.273 matrix code. Like FFmpeg, take the rest as BT.601.
@@ -21,10 +21,13 @@ _BT601 = (0.299, 0.114)
 
 def masked(planes: Planes, mask: Mask, layout: PixelLayout) -> Planes:
     """The pixels under the mask, and black elsewhere. Empty masks all give the same tuple."""
-    if not cv2.hasNonZero(mask):
+    if mask is empty_mask(layout) or not cv2.hasNonZero(mask):
         return _black(layout)
     across, down = layout.chroma_step
-    chroma_mask = np.ascontiguousarray(mask[::down, ::across])
+    if layout.width % across:
+        chroma_mask = np.ascontiguousarray(mask[::down, ::across])
+    else:  # narrowing wide integers takes half the time of a strided copy
+        chroma_mask = mask[::down].view(f"<u{across}").astype(np.uint8, copy=False)
     masks = (mask, chroma_mask, chroma_mask)
     return tuple(map(cv2.copyTo, planes, masks, (plane.copy() for plane in _black(layout))))
 

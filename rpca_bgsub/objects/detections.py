@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rpca_bgsub.frames import Mask, Plane, Separation
+from rpca_bgsub.frames import Mask, PixelLayout, Plane, Separation, empty_mask
 
 
 class Detection(NamedTuple):
@@ -23,11 +23,15 @@ class Detection(NamedTuple):
 
 
 class FrameObjects:
-    """A separated frame and what its mask holds, measured once for all the outputs."""
+    """A separated frame and what its mask holds, measured once for all the outputs.
 
-    def __init__(self, separation: Separation) -> None:
+    Given the `layout`, it need not look at the mask that all empty frames share.
+    """
+
+    def __init__(self, separation: Separation, layout: PixelLayout | None = None) -> None:
         self.separation = separation
-        self.area = cv2.countNonZero(separation.mask)
+        is_empty = layout and separation.mask is empty_mask(layout)
+        self.area = 0 if is_empty else cv2.countNonZero(separation.mask)
         self._detections: list[Detection] | None = None if self.area else []
         self._labelling = threading.Lock()
 
@@ -58,7 +62,8 @@ def labelled_bands(mask: Mask) -> Iterator[tuple[int, int, Plane, Plane, Plane]]
     Yields its left and top, its labels from 1, and OpenCV's statistics and centroids for those.
     Labelling visits every pixel that it is given, and most of a mask is empty.
     """
-    edges = np.flatnonzero(np.diff(mask.max(axis=1) > 0, prepend=False, append=False))
+    occupied = cv2.reduce(mask, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() > 0
+    edges = np.flatnonzero(np.diff(occupied, prepend=False, append=False))
     for top, bottom in edges.reshape(-1, 2).tolist():
         left, _, width, _ = cv2.boundingRect(mask[top:bottom])
         crop = mask[top:bottom, left : left + width]

@@ -117,7 +117,10 @@ class EventFinder:
         event.end, event.last_frame = frame.time + length, frame.index
         event.moving += length
         event.weight += objects.area * length
-        event.box = enclosing(event.box, cv2.boundingRect(objects.separation.mask))
+        mask, (x, y, width, height) = objects.separation.mask, event.box or (0, 0, 0, 0)
+        # The box seldom grows, and counting takes a quarter of the time of finding one.
+        if not width or cv2.countNonZero(mask[y : y + height, x : x + width]) < objects.area:
+            event.box = enclosing(event.box, cv2.boundingRect(mask))
         self._moving_time += length
         self._open = event, peak
 

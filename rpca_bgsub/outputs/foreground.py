@@ -8,6 +8,7 @@ from rpca_bgsub.outputs.pictures import PictureWriter
 
 
 class ForegroundWriter(PictureWriter):
+    is_masked = True
     prefix = "foreground"
 
     def planes(self, separation: Separation) -> Planes:

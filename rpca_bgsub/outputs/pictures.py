@@ -21,6 +21,7 @@ class PictureWriter(Writer, ABC):
     """Follows `--format`. A subclass says what a frame looks like in a video and as a still."""
 
     kind: Kind = "h264"
+    is_masked = False
     prefix: str  # of the stills' names
 
     def __init__(self, path: Path, context: WriterContext) -> None:
@@ -28,7 +29,8 @@ class PictureWriter(Writer, ABC):
         self._start: float | None = None
         self._video: media.VideoWriter | None = None
         if context.settings.format == "video":
-            video = media.VideoWriter(path, self.encoded_clip(), self.kind)
+            black = self.is_masked and not context.settings.no_refine  # whose |S| is dense
+            video = media.VideoWriter(path, self.encoded_clip(), self.kind, mostly_black=black)
             self._video = context.files.enter_context(video)
         else:
             path.mkdir()

@@ -34,12 +34,16 @@ class WriterThreads:
         self.cpu_seconds = dict.fromkeys(writers, 0.0)
         self._writers = writers
         self._threads = {name: ThreadPoolExecutor(1, f"write-{name}") for name in writers}
+        self._wants_frames = any(
+            type(w).add_frame is not Writer.add_frame for w in writers.values()
+        )
         self._length = _batch_length(layout)
         self._batch: list[_Step] = []
         self._in_flight: deque[list[Future[None]]] = deque()
 
     def add_frame(self, objects: FrameObjects) -> None:
-        self._batch.append(lambda writer: writer.add_frame(objects))
+        if self._wants_frames:
+            self._batch.append(lambda writer: writer.add_frame(objects))
         if len(self._batch) >= self._length:
             self._send()
             self._wait(leaving=_BATCHES_IN_FLIGHT)

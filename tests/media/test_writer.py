@@ -17,10 +17,10 @@ MASKS = (GREY == 250) * np.uint8(255)
 FFV1 = {"codec": "ffv1", "options": {}}
 
 
-def write(folder, clip, kind, pictures=None, times=None):
+def write(folder, clip, kind, pictures=None, times=None, **options):
     """Write a clip's frames, or other planes, with the bar as the mask."""
     pictures = pictures or [frame.planes for frame in clip.frames()]
-    with media.VideoWriter(folder / NAMES[kind], clip, kind) as writer:
+    with media.VideoWriter(folder / NAMES[kind], clip, kind, **options) as writer:
         for number, planes in enumerate(pictures):
             mask = MASKS[number % COUNT, : clip.layout.height, : clip.layout.width]
             time = times[number] if times else float(number / clip.rate)
@@ -151,11 +151,12 @@ def test_a_still_of_hdr_footage_is_tagged(tmp_path, channels, scale):
     assert np.array_equal(read_image(tmp_path / "a.png"), image)
 
 
-def test_repeated_planes_are_exact_copies_and_leave_the_rest_intact(tmp_path):
+@pytest.mark.parametrize("mostly_black", [False, True])
+def test_repeated_planes_are_exact_copies_and_leave_the_rest_intact(tmp_path, mostly_black):
     clip = media.array_clip(SCENE)
     distinct = [frame.planes for frame in clip.frames()]
     numbers = np.repeat(np.arange(COUNT), np.arange(COUNT) * 7 % 31 + 1)
-    path = write(tmp_path, clip, "h264", [distinct[number] for number in numbers])
+    path = write(tmp_path, clip, "h264", [distinct[n] for n in numbers], mostly_black=mostly_black)
     images = decode(path)[1]
     assert looks_like(images, SCENE[numbers])
     assert len(through_opencv(path)) == len(numbers)
@@ -177,10 +178,12 @@ def test_a_player_can_seek(tmp_path, kind):
         assert 20 <= next(file.decode(video=0)).time <= 21
 
 
+@pytest.mark.parametrize("width", [95, 96])
 @pytest.mark.parametrize("pixels", ["yuv420p", "yuv422p10le", "bgr0", "gray"])
-def test_masked_is_the_object_on_black(tmp_path, pixels):
-    clip = media.open_clip(record(tmp_path / "in.mkv", SCENE[:1, :63, :95], pixels=pixels, **FFV1))
-    planes, mask = next(clip.frames()).planes, MASKS[9, :63, :95]
+def test_masked_is_the_object_on_black(tmp_path, pixels, width):
+    frames = SCENE[:1, :63, :width]
+    clip = media.open_clip(record(tmp_path / "in.mkv", frames, pixels=pixels, **FFV1))
+    planes, mask = next(clip.frames()).planes, MASKS[9, :63, :width]
     for where in (mask, 0 * mask):
         cut = media.to_display(media.masked(planes, where, clip.layout), clip)
         assert np.array_equal(cut, media.to_display(planes, clip) * (where[..., None] > 0))

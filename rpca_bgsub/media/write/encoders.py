@@ -71,7 +71,7 @@ class _EncodedFile:
 class H264File(_EncodedFile):
     """8-bit 4:2:0 in MP4, with odd sides padded. The same planes again cost almost nothing."""
 
-    def __init__(self, path: Path, clip: Clip) -> None:
+    def __init__(self, path: Path, clip: Clip, *, mostly_black: bool = False) -> None:
         # The index goes first, so that a page can play the video before it has all of it.
         super().__init__(path, clip, "mp4", "libx264", movflags="faststart")
         encoder = self._encoder
@@ -80,7 +80,7 @@ class H264File(_EncodedFile):
         encoder.pix_fmt = "yuv420p"
         if clip.layout.model != "yuv":
             encoder.colorspace, encoder.color_range = BT601, ColorRange.MPEG
-        encoder.options = {**h264.OPTIONS, "crf": "18"}
+        encoder.options = dict(h264.MOSTLY_BLACK if mostly_black else h264.ANY_PICTURE)
         self._since_keyframe = 0
         self._repeatable: Planes | None = None
 

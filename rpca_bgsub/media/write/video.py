@@ -12,24 +12,22 @@ from rpca_bgsub.media.write.mask_file import MaskFile
 
 Kind = Literal["h264", "mask", "alpha"]
 
-_FILES: dict[Kind, type[H264File | MaskFile | AlphaFile]] = {
-    "h264": H264File,
-    "mask": MaskFile,
-    "alpha": AlphaFile,
-}
-
 
 class VideoWriter:
     """Encodes on the caller's thread, and raises OSError if the file cannot be written.
 
     The kind `mask` takes one plane of 0 and 255. The others take planes in the clip's layout, and
     `alpha` takes a mask as well. Planes must not change once written: the same tuple again means
-    the same picture.
+    the same picture. `mostly_black` makes `h264` faster for objects on black.
     """
 
-    def __init__(self, path: Path, clip: Clip, kind: Kind) -> None:
+    def __init__(self, path: Path, clip: Clip, kind: Kind, *, mostly_black: bool = False) -> None:
         self._shapes = clip.layout.shapes[: 1 if kind == "mask" else None]
-        self._file = _FILES[kind](path, clip)
+        self._file = (
+            H264File(path, clip, mostly_black=mostly_black)
+            if kind == "h264"
+            else (MaskFile if kind == "mask" else AlphaFile)(path, clip)
+        )
 
     def write(self, planes: Planes, time: float, alpha: Mask | None = None) -> None:
         """Add a frame, `time` seconds after the first."""
