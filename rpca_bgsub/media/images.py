@@ -13,11 +13,13 @@ from rpca_bgsub.errors import ClipError
 from rpca_bgsub.media.file_kinds import TIFF_EXTENSIONS, TIFF_SIGNATURES
 from rpca_bgsub.media.read.footage import SIZE_LIMIT, Colour, check_size
 from rpca_bgsub.media.read.tiff import read_first_page, upright
-from rpca_bgsub.media.write.png import tagged_png
+from rpca_bgsub.media.write.png import deflated, image_png
+from rpca_bgsub.runtime import machine
 
 Image = NDArray[Any]  # (H, W), or (H, W, channels): grey or RGB, perhaps followed by alpha
 
 _PLAIN_MODES = {"1", "L", "LA", "I", "I;16", "I;16B", "F", "RGB", "RGBA"}  # as Pillow names them
+_TIFF_THREADS = 4  # more would wait for the frames
 _PNG_DEPTH = 24  # the byte of a PNG file that gives its bits a sample
 _PGM_OR_PPM = (b"P2", b"P3", b"P5", b"P6")
 
@@ -88,19 +90,22 @@ def write_image(path: Path, image: Image, colour: Colour | None = None) -> None:
     if path.suffix.lower() in TIFF_EXTENSIONS:
         import tifffile
 
-        photometric = "rgb" if image.ndim == 3 else "minisblack"
+        data: Any = image
+        # A residual is dense, which suits tifffile's own deflate. Pictures are often flat.
+        if is_picture := image.dtype.kind == "u":
+            differences = np.diff(image, axis=1, prepend=image.dtype.type(0))  # TIFF's predictor
+            data = iter([deflated(np.ascontiguousarray(differences))])
         tifffile.imwrite(
             path,
-            image,
-            photometric=photometric,
+            data,
+            shape=image.shape,
+            dtype=image.dtype,
+            photometric="rgb" if image.ndim == 3 else "minisblack",
             compression="zlib",
             compressionargs={"level": 1},
-            maxworkers=1,
+            predictor=is_picture,
+            rowsperstrip=len(image) if is_picture else None,
+            maxworkers=min(_TIFF_THREADS, machine.cores()),
         )
-    elif colour and colour.needs_tags:
-        path.write_bytes(tagged_png(image, colour))
     else:
-        if image.ndim == 3:
-            swap = cv2.COLOR_RGBA2BGRA if image.shape[2] == 4 else cv2.COLOR_RGB2BGR
-            image = cv2.cvtColor(image, swap)
-        path.write_bytes(cv2.imencode(".png", image)[1].data)  # imwrite hides a full disk
+        path.write_bytes(image_png(image, colour))

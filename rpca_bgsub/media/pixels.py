@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rpca_bgsub.frames import Mask, PixelLayout, Plane, Planes, empty_mask
 from rpca_bgsub.media.clip import Clip
+from rpca_bgsub.media.read.footage import BT709
 
 # The shares of red and blue in luma, by H.273 matrix code. Like FFmpeg, take the rest as BT.601.
 # OpenCV applies the matrix, as FFmpeg's scaler is slower and leaves 16-bit white at 65,283.
@@ -95,10 +96,12 @@ def to_yuv420(planes: Planes, clip: Clip) -> Planes:
         planes = (_stretch(luma, (0, 255), (16, 235)), neutral, neutral)
     elif layout.model == "rgb":
         image = _pad(to_display(planes, clip), 2 * half[0], 2 * half[1])
-        luma = _stretch(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), (0, 255), (16, 235))
-        to_chroma = np.linalg.inv(_rgb_from_yuv(_BT601))[1:] * 224 / 255
+        luma = cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)[
+            : len(image)
+        ]  # its chroma is not averaged
+        to_chroma = np.linalg.inv(_rgb_from_yuv(_BT601)) * 224 / 255
         small = cv2.resize(image, half[::-1], interpolation=cv2.INTER_AREA)
-        planes = (luma, *cv2.split(cv2.transform(small, np.c_[to_chroma, (128, 128)])))
+        planes = (luma, *cv2.split(cv2.transform(small, np.c_[to_chroma, (0, 128, 128)]))[1:])
     else:
         planes = _yuv_to_8_bits(planes, clip)
         if layout.chroma_step != (2, 2):
@@ -154,13 +157,22 @@ def _rgb_from_yuv(shares: tuple[float, float]) -> NDArray[np.float64]:
 
 def _yuv_to_rgb(planes: Planes, clip: Clip, window: tuple[int, int]) -> NDArray[Any]:
     layout = clip.layout
+    stacked = cv2.merge([planes[0], *(enlarged_chroma(plane, layout) for plane in planes[1:])])
+    return cv2.transform(stacked, _yuv_affine(clip, window), stacked)
+
+
+def enlarged_chroma(plane: Plane, layout: PixelLayout) -> Plane:
+    """Each sample repeated for its pixels. `cv2.resize` takes six times as long."""
     across, down = layout.chroma_step
-    chroma = [
-        cv2.resize(plane, None, fx=across, fy=down, interpolation=cv2.INTER_NEAREST)
-        for plane in planes[1:]
-    ]
-    stacked = cv2.merge([planes[0], *(p[: layout.height, : layout.width] for p in chroma)])
-    return cv2.transform(stacked, _yuv_affine(clip, window))
+    wide = cv2.merge([plane] * across).reshape(len(plane), -1)
+    return wide.repeat(down, axis=0)[: layout.height, : layout.width]
+
+
+def to_yuv444(planes: Planes, clip: Clip) -> Planes:
+    """Planes for ProRes: 10-bit limited-range BT.709, through `clip.levels`."""
+    matrix = np.linalg.inv(_rgb_from_yuv(_LUMA_SHARES[BT709])) * [[876], [896], [896]] / 65535
+    image = to_display(planes, clip, np.uint16)
+    return tuple(cv2.split(cv2.transform(image, np.c_[matrix, (64, 512, 512)])))
 
 
 def _yuv_affine(clip: Clip, window: tuple[int, int]) -> NDArray[np.float64]:

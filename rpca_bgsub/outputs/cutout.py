@@ -1,5 +1,6 @@
 """The output `cutout`: the input's pixels, with the mask as their alpha channel."""
 
+import cv2
 import numpy as np
 
 from rpca_bgsub import media
@@ -18,4 +19,4 @@ class CutoutWriter(PictureWriter):
     def image(self, separation: Separation) -> Plane:
         image = masked_image(separation, self.clip)
         opacity = (separation.mask > 0) * np.array(np.iinfo(image.dtype).max, image.dtype)
-        return np.dstack([image] * (3 if image.ndim == 2 else 1) + [opacity])
+        return cv2.merge([image] * (3 if image.ndim == 2 else 1) + [opacity])

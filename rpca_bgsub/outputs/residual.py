@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import numpy as np
+import cv2
 
 from rpca_bgsub import media
 from rpca_bgsub.frames import PixelLayout
@@ -24,5 +24,5 @@ class ResidualWriter(Writer):
         frame, background = objects.separation.frame, objects.separation.background
         assert background
         seen, behind = (media.to_image(planes, self.clip) for planes in (frame.planes, background))
-        residual = np.subtract(seen, behind, dtype=np.float32)
+        residual = cv2.subtract(seen, behind, dtype=cv2.CV_32F)
         media.write_image(still_path(self.path, "residual", frame, "tiff"), residual)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rpca_bgsub import media
 from rpca_bgsub.frames import Planes, Separation
+from rpca_bgsub.outputs.foreground import masked_image
 
 
 class SeparatedFrame:
@@ -59,9 +60,7 @@ class SeparatedFrame:
     def foreground(self) -> NDArray[Any]:
         if self._separation.foreground:
             return self._picture(self._separation.foreground)
-        picture = self._picture(self._separation.frame.planes)
-        picture[self._separation.mask == 0] = 0
-        return picture
+        return masked_image(self._separation, self._clip)
 
     def _picture(self, planes: Planes) -> NDArray[Any]:
         picture = media.to_image(planes, self._clip)

@@ -151,6 +151,28 @@ def test_a_still_of_hdr_footage_is_tagged(tmp_path, channels, scale):
     assert np.array_equal(read_image(tmp_path / "a.png"), image)
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.tiff"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(251)])
+def test_stills_are_exact_in_opencv(tmp_path, name, channels, scale):
+    opaque = np.full_like(GREY[0], np.iinfo(scale).max, scale.dtype)
+    image = np.dstack([SCENE[0] * scale, opaque])[:61, :93, :channels]
+    media.write_image(tmp_path / name, image.squeeze())
+    read = np.atleast_3d(cv2.imread(tmp_path / name, cv2.IMREAD_UNCHANGED))
+    assert np.array_equal(read[..., [2, 1, 0, 3][:channels]] if channels > 1 else read, image)
+
+
+def test_a_repeated_cutout_is_a_whole_frame(tmp_path):
+    clip = media.array_clip(SCENE[:2])
+    first, second = (frame.planes for frame in clip.frames())
+    with media.VideoWriter(tmp_path / "a.mov", clip, "alpha") as writer:
+        for number, (planes, mask) in enumerate([(first, MASKS[0])] * 2 + [(second, MASKS[1])]):
+            writer.write(planes, number / 25, mask)
+    images = decode(tmp_path / "a.mov", "rgba")[1]
+    assert looks_like(images[..., :3], SCENE[[0, 0, 1]])
+    assert np.array_equal(images[..., 3], MASKS[[0, 0, 1]])
+
+
 @pytest.mark.parametrize("mostly_black", [False, True])
 def test_repeated_planes_are_exact_copies_and_leave_the_rest_intact(tmp_path, mostly_black):
     clip = media.array_clip(SCENE)

@@ -2,17 +2,16 @@
 
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import av
-import cv2
 import numpy as np
 from av.video.frame import PictureType
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.reformatter import ColorRange
 
 from rpca_bgsub.frames import Mask, Planes
 from rpca_bgsub.media.clip import Clip
-from rpca_bgsub.media.pixels import to_display, to_yuv420
+from rpca_bgsub.media.pixels import to_yuv420, to_yuv444
 from rpca_bgsub.media.read.footage import BT601, BT709, UNSPECIFIED
 from rpca_bgsub.media.read.planes import colour_range
 from rpca_bgsub.media.write import h264
@@ -112,22 +111,27 @@ class AlphaFile(_EncodedFile):
         codec = "prores_ks" if clip.layout.width % 2 else "prores_aw"  # faster, but only if even
         super().__init__(path, clip, "mov", codec)
         encoder = self._encoder
-        encoder.pix_fmt, encoder.options = "yuva444p10le", {"profile": "4"}
+        encoder.pix_fmt = pixels = "yuva444p10le"
+        encoder.options = {"profile": "4"}
         encoder.colorspace, encoder.color_range = BT709, ColorRange.MPEG
-        self._reformatter = VideoReformatter()
+        self._frame = frame = av.VideoFrame(encoder.width, encoder.height, pixels)
+        # ProRes repeats the tags in every frame, and decoders believe those.
+        frame.colorspace, frame.color_range = BT709, ColorRange.MPEG
+        frame.color_primaries, frame.color_trc = clip.colour.primaries, clip.colour.transfer
+        self._planes = [
+            np.frombuffer(cast(bytes, plane), "<u2").reshape(frame.height, -1)[:, : frame.width]
+            for plane in frame.planes
+        ]
+        self._last: tuple[Planes, Mask, bytes] | None = None
 
     def write(self, planes: Planes, time: float, alpha: Mask | None) -> None:
         assert alpha is not None
-        image: Any = cv2.merge([to_display(planes, self._clip, np.uint16), alpha * np.uint16(257)])
-        frame = self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(image, "rgba64le"),
-            format=self._encoder.pix_fmt,
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-            threads=1,
-        )
-        # ProRes repeats the tags in every frame, and decoders believe those.
-        frame.color_primaries = self._clip.colour.primaries
-        frame.color_trc = self._clip.colour.transfer
         self._advance(time)
-        self._mux(self._encode(frame))
+        if not (self._last and planes is self._last[0] and alpha is self._last[1]):
+            for target, plane in zip(self._planes, to_yuv444(planes, self._clip), strict=False):
+                target[:] = plane
+            np.multiply(alpha > 0, np.uint16(1023), out=self._planes[3])
+            self._last = planes, alpha, bytes(self._encode(self._frame))
+        packet = av.Packet(self._last[2])
+        packet.is_keyframe = True
+        self._mux(packet)

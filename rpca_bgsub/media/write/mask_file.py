@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rpca_bgsub.frames import Mask, Planes
 from rpca_bgsub.media.clip import Clip
-from rpca_bgsub.media.write.png import MaskEncoder
+from rpca_bgsub.media.write.png import mask_png
 
 _TICK = 1000  # nanoseconds
 _HIGH_SPEED = 1000  # frames a second, from which FFmpeg takes a file's tick for its frame interval
@@ -33,7 +33,7 @@ class MaskFile:
     def __init__(self, path: Path, clip: Clip) -> None:
         self._clip = clip
         self._cues = bytearray()
-        self._encoder = MaskEncoder(clip.layout.width, clip.layout.height)
+        self._mask: Mask | None = None
         self._tick = int(10**9 / clip.rate) if clip.rate >= _HIGH_SPEED else _TICK
         self._frames, self._last_ticks = 0, -1
         self._file = path.open("wb")
@@ -46,8 +46,10 @@ class MaskFile:
         if self._frames % _CUE_SPACING == 0:
             where = _pack(CueTrack=1, CueClusterPosition=self._position)
             self._cues += _pack(CuePoint=_pack(CueTime=ticks, CueTrackPositions=where))
-        block = _KEYFRAME_OF_TRACK_1 + self._encoder.encode(planes[0])
-        self._file.write(_pack(Cluster=_pack(Timestamp=ticks, SimpleBlock=block)))
+        if planes[0] is not self._mask:
+            self._mask = planes[0]
+            self._block = _pack(SimpleBlock=_KEYFRAME_OF_TRACK_1 + mask_png(self._mask))
+        self._file.write(_pack(Cluster=_pack(Timestamp=ticks) + self._block))
         self._frames += 1
 
     def close(self) -> None:
