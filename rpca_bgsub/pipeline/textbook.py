@@ -1,6 +1,7 @@
 """Textbook Robust PCA on full-size chunks: the background is L and the foreground is |S|."""
 
 from collections.abc import Callable, Generator, Iterator
+from functools import reduce
 from itertools import islice
 
 import cv2
@@ -15,6 +16,7 @@ LONGEST_CHUNK = 300  # frames; light changes too much over longer ones for a low
 SHORTEST_CHUNK = 8  # frames; fewer cannot outvote an object
 NOISE_DEVIATIONS = 5.0  # Gaussian noise passes this in under one pixel in a million
 FAINTEST_SHARE = 0.04  # of the picture's range; below it lie rounding and compression
+_CACHED_ROWS = 1024  # of the longest chunk's matrix, that fit the cache
 
 
 def frame_memory(layout: PixelLayout, method: str) -> int:
@@ -40,16 +42,20 @@ def separate_chunks(
         solution, low_rank = _solve(matrix, layout, options, threads)
         on_chunk(ChunkRecord.of(solution, chunk[0].index, chunk[-1].index))
         threshold = _noise_threshold(matrix, low_rank) / options.sensitivity
-        for index, frame in enumerate(chunk):
-            background = np.ascontiguousarray(low_rank[:, index])
-            sparse = np.abs(matrix[:, index] - background)
-            mask = _support(_unstack(sparse, layout), threshold)
+        del matrix, solution
+        for frame, background in zip(chunk, _transposed(low_rank), strict=True):
+            behind = _unstack(background, layout)
+            sparse = [
+                np.abs(np.subtract(plane, black, dtype=np.float32) - low)
+                for plane, black, low in zip(frame.planes, layout.black, behind, strict=True)
+            ]
+            mask = _support(sparse, threshold)
             if options.roi is not None:
                 mask *= options.roi
             if layout.model == "yuv":  # a magnitude has no hue
-                sparse[layout.width * layout.height :] = 0
-            yield Separation(frame, mask, _picture(background, layout), _picture(sparse, layout))
-        del matrix, solution, low_rank
+                sparse[1][:] = sparse[2][:] = 0
+            yield Separation(frame, mask, _picture(behind, layout), _picture(sparse, layout))
+        del low_rank, background, behind
 
 
 def _solve(
@@ -66,10 +72,11 @@ def _solve(
     # Pixels by frames by colours, in the order in which the solver holds them.
     tensor = np.empty((layout.height, layout.width, 3, matrix.shape[1]), np.float32)
     steps = ((1, 1), layout.chroma_step, layout.chroma_step)
-    rows, columns = np.ogrid[: layout.height, : layout.width]
     for colour, plane in enumerate(_unstack(matrix, layout)):
         across, down = steps[colour]
-        tensor[:, :, colour] = plane[rows // down, columns // across]
+        for row, column in np.ndindex(down, across):
+            pixels = tensor[row::down, column::across, colour]
+            pixels[:] = plane[: len(pixels), : pixels.shape[1]]
     tubal = solve_tensor(
         tensor.reshape(-1, *tensor.shape[2:]).swapaxes(1, 2),
         lam=options.lam,
@@ -108,10 +115,18 @@ def _unstack(rows: NDArray[np.float32], layout: PixelLayout) -> list[NDArray[np.
     return [p.reshape(s + rows.shape[1:]) for p, s in zip(parts, layout.shapes, strict=True)]
 
 
-def _picture(column: NDArray[np.float32], layout: PixelLayout) -> Planes:
+def _transposed(matrix: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Taking the columns one by one would read the whole matrix for each."""
+    result = np.empty(matrix.shape[::-1], matrix.dtype)
+    for first in range(0, len(matrix), _CACHED_ROWS):
+        result[:, first : first + _CACHED_ROWS] = matrix[first : first + _CACHED_ROWS].T
+    return result
+
+
+def _picture(planes: list[NDArray[np.float32]], layout: PixelLayout) -> Planes:
     return tuple(
         np.clip(plane + (black + 0.5), 0, 2**layout.bits - 1).astype(layout.dtype)
-        for plane, black in zip(_unstack(column, layout), layout.black, strict=True)
+        for plane, black in zip(planes, layout.black, strict=True)
     )
 
 
@@ -124,5 +139,5 @@ def _noise_threshold(matrix: NDArray[np.float32], low_rank: NDArray[np.float32])
 
 def _support(planes: list[NDArray[np.float32]], threshold: float) -> NDArray[np.uint8]:
     size = planes[0].shape[::-1]
-    largest = np.maximum.reduce([cv2.resize(plane, size) for plane in planes])
+    largest = reduce(np.maximum, (cv2.resize(plane, size) for plane in planes))
     return (largest > threshold).view(np.uint8) * np.uint8(255)

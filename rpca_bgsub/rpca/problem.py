@@ -83,6 +83,8 @@ def default_lambda(observed: Array) -> float:
     Candès, Li, Ma and Wright prove exact recovery for it. Empty rows and columns do not count.
     For a tensor it is 1/√(p·max(n₁, n₂)·n₃), for which Lu and others prove the same.
     """
+    if observed.all():  # searching narrow rows one by one is slow
+        return 1 / math.sqrt(observed.size / min(observed.shape[:2]))
     tubes = range(2, observed.ndim)
     short_side = min(np.count_nonzero(observed.any(axis=(axis, *tubes))) for axis in (0, 1))
     return 1 / math.sqrt(np.count_nonzero(observed) / short_side) if short_side else 1.0

@@ -1,6 +1,7 @@
 """Tensor Robust PCA, by the t-SVD."""
 
 import math
+from abc import abstractmethod
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from rpca_bgsub.rpca.svd import RandomizedSVD
 from rpca_bgsub.rpca.workspace import COLD_PASSES, Estimate, Norms, Sweeper, checked_rank
 
 LONGEST_DENSE_DFT = 64  # up to this length of tube, a matrix product is faster than the FFT
+LONGEST_SHORT_ROW = 192  # entries; up to here, products of whole rows are faster than transforms
 
 
 def tensor_pcp(
@@ -114,31 +116,107 @@ def _solve(
     schedule = schedules.of_growth(tol, growth)
     max_rank = checked_rank(problem, max_rank, max_iter, threads)
     with open_blocks(problem.values.shape, threads) as blocks:
-        space = _FourierSlices(problem, blocks, max_rank, seed, axes)
+        kind = _ShortRows if depth * columns <= LONGEST_SHORT_ROW else _FourierSlices
+        space = kind(problem, blocks, max_rank, axes)
+        space.begin(seed)
         return iterate(space, schedule, lam, noise_norm, max_iter)
 
 
-class _FourierSlices(Sweeper[TensorDecomposition]):
-    """The workspace of a tensor, with an SVD for each Fourier slice of the target.
+class _Tubes(Sweeper[TensorDecomposition]):
+    """The workspace of a tensor, whose rows each hold their n₃ slices side by side.
 
-    A row holds its n₃ slices side by side. The slices of the negative frequencies are the
-    conjugates of the others, and are left out.
+    The Fourier slices of the negative frequencies are the conjugates of the others, and are left
+    out.
     """
 
     def __init__(
-        self, problem: Problem, blocks: Blocks, max_rank: int, seed: int, axes: tuple[int, ...]
+        self, problem: Problem, blocks: Blocks, max_rank: int, axes: tuple[int, ...]
     ) -> None:
         super().__init__(problem, blocks, max_rank)
-        rows, self._columns = len(self.target), problem.shape[1]
-        self._depth, self._axes = self.target.shape[1] // self._columns, axes
+        self._columns, self._axes = problem.shape[1], axes
+        self._depth = self.target.shape[1] // self._columns
         # The constant slice is real, and so is the last one of an even depth.
-        real = 2 * np.arange(self._depth // 2 + 1) % self._depth == 0
-        self._shares = np.where(real, 1, 2) / self._depth
-        types = (self.dtype if each else np.result_type(self.dtype, 1j) for each in real)
-        self._slices = [np.empty((rows, self._columns), dtype) for dtype in types]
-        self._svds = [RandomizedSVD(each, blocks, max_rank, seed) for each in self._slices]
+        self._is_real = 2 * np.arange(self._depth // 2 + 1) % self._depth == 0
+        self._shares = np.where(self._is_real, 1, 2) / self._depth
         self._low_rank = np.empty_like(self.target)
-        self._values = np.zeros((0, len(real)))
+        self._values = np.zeros((0, len(self._shares)))
+
+    @abstractmethod
+    def begin(self, seed: int) -> None:
+        """Take the first SVD, and set `spectral_norm`."""
+
+    def _tubes(self, flat: Array) -> Array:
+        return flat.reshape(len(flat), self._depth, self._columns)
+
+    def finish(
+        self, estimate: Estimate, step: Step, residuals: list[float], converged: bool
+    ) -> TensorDecomposition:
+        problem, sparse = self.problem, self._sparse_part(estimate, step)
+        low_rank = self._low_rank.astype(problem.dtype, copy=False)
+        if problem.exponent:
+            low_rank[:] = np.ldexp(self._low_rank, problem.exponent, dtype=np.float64)
+        values, back = self._values @ self._shares, np.argsort(self._axes)
+        return TensorDecomposition(
+            self._tubes(low_rank).transpose(back),
+            sparse=self._tubes(sparse).transpose(back),
+            residuals=np.array(residuals),
+            converged=bool(converged),
+            _values=values[values > 0],
+            _exponent=problem.exponent,
+        )
+
+
+class _ShortRows(_Tubes):
+    """Transforms no data: the target's SVD as a matrix, X = UΣVᵀ, holds those of its slices.
+
+    A Fourier slice is XF for a fixed F, so it has the values and right vectors of the small ΣVᵀF.
+    Shrinking all slices is then one product of X with a real square matrix.
+    """
+
+    def begin(self, seed: int) -> None:
+        width = self.target.shape[1]
+        rows = np.fft.rfft(self._tubes(np.eye(width)), axis=1)
+        self._to_slices = rows.swapaxes(0, 1)  # each slice's F
+        self._svd = RandomizedSVD(self.target, self.blocks, width, seed)
+        self._svd.settle(width, COLD_PASSES)
+        self.spectral_norm = float(self.singular_values(0).max()) or 1.0
+
+    def singular_values(self, threshold: float) -> Array:
+        self._svd.widen(threshold)
+        small = (self._svd.vectors * self._svd.values).T @ self._to_slices
+        _, self._unshrunk, self._right = np.linalg.svd(small, full_matrices=False)
+        return self._unshrunk.T
+
+    def shrunk(self, values: Array) -> Estimate:
+        self._values = values[: self.max_rank]
+        kept, right = self._values.T, self._right[:, : self.max_rank]
+        gains = kept / np.where(kept, self._unshrunk[:, : self.max_rank], 1)
+        slices = self._to_slices @ right.conj().swapaxes(1, 2) @ (gains[..., None] * right)
+        tubes = np.fft.irfft(slices.swapaxes(0, 1), self._depth, axis=1)
+        shrinking = np.ascontiguousarray(tubes.reshape(len(tubes), -1), self.dtype)
+        self._svd.aim(len(shrinking))
+
+        def estimate(rows: slice) -> Array:
+            block = self.target[rows]
+            self._low_rank[rows] = low = np.dot(block, shrinking, out=self.blocks.scratch(block))
+            return low
+
+        return estimate
+
+    def sweep(self, estimate: Estimate, step: Step) -> Norms:
+        norms, sketch = self.sweep_with(estimate, step, lambda r: self._svd.sketch(self.target[r]))
+        self._svd.update(sketch)
+        return norms
+
+
+class _FourierSlices(_Tubes):
+    """Keeps each Fourier slice of the target, with an SVD of its own."""
+
+    def begin(self, seed: int) -> None:
+        blocks, shape = self.blocks, (len(self.target), self._columns)
+        types = (self.dtype if each else np.result_type(self.dtype, 1j) for each in self._is_real)
+        self._slices = [np.empty(shape, dtype) for dtype in types]
+        self._svds = [RandomizedSVD(each, blocks, self.max_rank, seed) for each in self._slices]
         self._dft = None
         if self._depth <= LONGEST_DENSE_DFT:
             self._dft = np.fft.rfft(np.eye(self._depth, dtype=self.dtype), axis=0)
@@ -146,9 +224,6 @@ class _FourierSlices(Sweeper[TensorDecomposition]):
         for svd in self._svds:
             svd.settle(1, COLD_PASSES)
         self.spectral_norm = max(float(svd.values[0]) for svd in self._svds) or 1.0
-
-    def _tubes(self, flat: Array) -> Array:
-        return flat.reshape(len(flat), self._depth, self._columns)
 
     def _transform(self, rows: slice) -> None:
         tubes = self._tubes(self.target[rows])
@@ -194,20 +269,3 @@ class _FourierSlices(Sweeper[TensorDecomposition]):
         for svd in self._svds:
             svd.update(terms)
         return norms
-
-    def finish(
-        self, estimate: Estimate, step: Step, residuals: list[float], converged: bool
-    ) -> TensorDecomposition:
-        problem, sparse = self.problem, self._sparse_part(estimate, step)
-        low_rank = self._low_rank.astype(problem.dtype, copy=False)
-        if problem.exponent:
-            low_rank[:] = np.ldexp(self._low_rank, problem.exponent, dtype=np.float64)
-        values, back = self._values @ self._shares, np.argsort(self._axes)
-        return TensorDecomposition(
-            self._tubes(low_rank).transpose(back),
-            sparse=self._tubes(sparse).transpose(back),
-            residuals=np.array(residuals),
-            converged=bool(converged),
-            _values=values[values > 0],
-            _exponent=problem.exponent,
-        )

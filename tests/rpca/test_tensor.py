@@ -33,6 +33,18 @@ def test_a_low_tubal_rank_with_10_percent_errors_is_recovered(shape):
     np.testing.assert_allclose(result.singular_values, values.mean(axis=0)[:3], rtol=1e-3)
 
 
+@pytest.mark.parametrize("options", [{}, {"max_rank": 2}, {"noise": 0.1}], ids=str)
+@pytest.mark.parametrize("depth", [3, 4])
+def test_short_rows_give_what_fourier_slices_give(monkeypatch, depth, options):
+    tensor = sum(tubal((40, 12, depth), 3))
+    tensor[::5, ::4, 1] = np.nan
+    short = rpca.tensor_pcp(tensor, **options)
+    monkeypatch.setattr("rpca_bgsub.rpca.tensor.LONGEST_SHORT_ROW", 0)
+    np.testing.assert_allclose(
+        short.low_rank, rpca.tensor_pcp(tensor, **options).low_rank, atol=1e-6
+    )
+
+
 def test_pcp_on_the_unfolded_tensor_cannot_do_that():
     truth, errors = tubal((40, 60, 7), 3)
     assert error(rpca.pcp((truth + errors).reshape(40, -1)), truth.reshape(40, -1)) > 0.1
