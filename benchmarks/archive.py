@@ -18,9 +18,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import av
-from harness import COMMAND, Run, looped, measure, timed, walkers
+from harness import COMMAND, RATE, Run, decoded, looped, measure, record, timed, walkers
 
-RATE = 25  # frames a second, as synth writes them
 CEILING_CASES = (
     ("yuv420p", ""),
     ("yuv420p", "--outputs mask"),
@@ -89,16 +88,10 @@ def batch(folder: Path, scale: float, flags: list[str]) -> bool:
 
 def recording(folder: Path, scale: float, flags: list[str]) -> bool:
     """An hour of one camera, as a recorder's ten-second files and as one file."""
-    with av.open(walkers(folder / "ten-seconds.mp4", "640x360", 10 * RATE)) as video:
-        forth = [frame.to_ndarray() for frame in video.decode(video=0)]
+    forth = decoded(walkers(folder / "ten-seconds.mp4", "640x360", 10 * RATE))
     # Walking back again makes the footage continuous, however often it is repeated.
     for name, frames in {"0": forth, "1": forth[::-1], "both": forth + forth[::-1]}.items():
-        with av.open(folder / f"{name}.mp4", "w") as out:
-            coding = {"preset": "veryfast", "g": str(2 * RATE), "bf": "0", "sc_threshold": "0"}
-            stream = out.add_stream("libx264", RATE, coding, width=640, height=360)
-            for frame in frames:
-                out.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "yuv420p")))
-            out.mux(stream.encode())
+        record(folder / f"{name}.mp4", frames)
     (camera := folder / "camera").mkdir()
     count = 2 * max(1, round(180 * scale))
     for number in range(count):
