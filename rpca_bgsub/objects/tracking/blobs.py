@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from rpca_bgsub.frames import Mask, PixelLayout, Planes
 from rpca_bgsub.objects.detections import labelled_bands
+from rpca_bgsub.objects.tracking.subroutine import subroutine
 from rpca_bgsub.runtime.compiled import kernel
 
 Array = NDArray[Any]
@@ -87,18 +88,35 @@ def measure(mask: Mask, planes: Planes, layout: PixelLayout) -> Blobs:
     return Blobs(blobs, outlines)
 
 
-@kernel
 def _sample(
     left: int, top: int, labels: Array, stats: Array, centroids: Array, rows: int, columns: int
 ) -> tuple[Array, Array, Array, Array]:
     """Each blob's `MEASURES` and counts; then pixels in it, on its outline and around it."""
-    boxes = np.empty((len(stats), 10))
-    points = np.empty((stats[:, 4].sum(), 2), np.uint16)
-    outlines, traced = np.empty_like(points), 0
-    around = np.empty((len(stats), len(_AROUND), 2), np.int64)
-    count = 0
+    boxes, around = np.empty((len(stats), 10)), np.empty((len(stats), len(_AROUND), 2), int)
+    points, outlines = np.empty((2, stats[:, 4].sum(), 2), np.uint16)
+    band = left, top, labels, stats, centroids, rows, columns
+    count, traced = _fill_samples(*band, boxes, points, outlines, around)
+    return boxes, points[:count], outlines[:traced], around
+
+
+@kernel
+def _fill_samples(
+    left: int,
+    top: int,
+    labels: Array,
+    stats: Array,
+    centroids: Array,
+    rows: int,
+    columns: int,
+    boxes: Array,
+    points: Array,
+    outlines: Array,
+    around: Array,
+) -> tuple[int, int]:
+    count = traced = 0
     for blob in range(len(stats)):
-        x, y, width, height, area = stats[blob]
+        x, y, width, height = stats[blob, 0], stats[blob, 1], stats[blob, 2], stats[blob, 3]
+        area = stats[blob, 4]
         step, first = max(1, int(math.sqrt(area / _POINTS))), count
         while count == first:  # a grid can miss a thin line altogether
             for row in range(y + step // 2, y + height, step):
@@ -112,8 +130,8 @@ def _sample(
         kept = -(-perimeter // step)
         x, y = left + x, top + y
         for point in range(kept):
-            column, row = outlines[traced + point * step]
-            outlines[traced + point, 0], outlines[traced + point, 1] = x + column, y + row
+            outlines[traced + point, 0] = x + outlines[traced + point * step, 0]
+            outlines[traced + point, 1] = y + outlines[traced + point * step, 1]
         traced += kept
         centre_x, centre_y = left + centroids[blob, 0], top + centroids[blob, 1]
         box = boxes[blob]
@@ -124,10 +142,10 @@ def _sample(
             row = int(y - _MARGIN + _AROUND[place, 1] * (height + 2 * _MARGIN - 1))
             around[blob, place, 0] = min(max(column, 0), columns - 1)
             around[blob, place, 1] = min(max(row, 0), rows - 1)
-    return boxes, points[:count], outlines[:traced], around
+    return count, traced
 
 
-@kernel
+@subroutine
 def _trace(labels: Array, label: int, outline: Array) -> int:
     """Put a blob's outline into `outline`, row by row, and return its length."""
     count, (rows, columns) = 0, labels.shape
@@ -157,9 +175,10 @@ def _describe(
 ) -> None:
     first = 0
     for number in range(len(blobs)):
-        blob = blobs[number]
-        x, y, width, height, blob.area, centre_x, centre_y, count = boxes[number, :8]
-        blob.points, blob.perimeter = boxes[number, 8:]
+        blob, box = blobs[number], boxes[number]
+        x, y, width, height, blob.area = box[0], box[1], box[2], box[3], box[4]
+        centre_x, centre_y, count = box[5], box[6], box[7]
+        blob.points, blob.perimeter = box[8], box[9]
         blob.x, blob.y, blob.width, blob.height = x, y, width, height
         blob.centroid_x, blob.centroid_y = centre_x, centre_y
         blob.at_edge = x == 0 or y == 0 or x + width == columns or y + height == rows

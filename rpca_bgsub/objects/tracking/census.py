@@ -47,7 +47,8 @@ def count_objects(window: Window, pieces: Pieces, relative: Array, rate: float) 
 
     `relative` is each blob's area over the usual one.
     """
-    beside_larger = pieces.mean(_beside_larger(window.blobs, window.first_blob)) > 0.5
+    _mark_beside_larger(window.blobs, window.first_blob, beside := np.zeros(len(relative)))
+    beside_larger = pieces.mean(beside) > 0.5
     lasts = pieces.lengths >= max(3, _LASTING * rate)
     counts = ((pieces.mean(relative) >= _WHOLE) | (lasts & ~beside_larger)).astype(int).tolist()
     areas = relative[pieces.last].tolist(), relative[pieces.first].tolist()
@@ -88,9 +89,8 @@ def _junctions(pieces: Pieces) -> list[tuple[list[int], list[int]]]:
 
 
 @kernel
-def _beside_larger(blobs: Array, first_blob: Array) -> Array:
-    """Whether each blob could be a part of one near it, as a tail or a pair of legs is."""
-    beside = np.zeros(len(blobs))
+def _mark_beside_larger(blobs: Array, first_blob: Array, beside: Array) -> None:
+    """Mark each blob that could be a part of one near it, as a tail or a pair of legs is."""
     for frame in range(len(first_blob) - 1):
         for number in range(first_blob[frame], first_blob[frame + 1]):
             own = blobs[number]
@@ -99,4 +99,3 @@ def _beside_larger(blobs: Array, first_blob: Array) -> Array:
                 down = max(own.y - other.y - other.height, other.y - own.y - own.height)
                 if other.area > own.area and max(across, down) < math.sqrt(other.area):
                     beside[number] = 1
-    return beside

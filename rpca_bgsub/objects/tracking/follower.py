@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from rpca_bgsub.objects.tracking.blobs import Array, Window
-from rpca_bgsub.objects.tracking.motion import Motion, observe, predict
-from rpca_bgsub.runtime.compiled import kernel
+from rpca_bgsub.objects.tracking.blobs import Array
+from rpca_bgsub.objects.tracking.motion import FILTER, Motion, Triple, observe, predict
+from rpca_bgsub.objects.tracking.subroutine import subroutine
 
 _RAYS = 16  # directions in which a silhouette's radius is kept
 STATE = np.dtype(
@@ -31,59 +31,61 @@ STATE = np.dtype(
 FOLLOWER = np.dtype(
     [
         ("shown", STATE),
-        ("state", np.float64, 6),
-        ("covariance", np.float64, (6, 6)),
+        *FILTER,
         ("radii", np.float64, _RAYS),  # of its silhouette, over those of its ellipse
         ("perimeter", np.float64),
         ("misfit", np.float64),  # the variance of its outline about the silhouette, in pixels
         ("doubt", np.float64),  # minus the log of the chance that it is still on its object
         ("strain", np.float64),  # the share of its outline that fits badly
         ("blob", np.int64),  # that shows the most of its outline, or -1
+        ("most", np.float64),  # the share that it shows
         ("patience", np.int64),  # frames that it may yet spend on no blob
         ("age", np.int64),  # frames in which it has been seen alone
+        ("rays", np.float64, (2, _RAYS)),  # the sum and the count of one outline's radii
     ]
 )
 _SHAPE_FRAMES = 16  # at an anchor's end; earlier ones would hardly count
 _SHAPE_GAIN = 0.15  # the weight of the latest blob in a silhouette
+_AXES = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 
 
-@kernel
-def ride(
-    follower: Any, window: Window, number: int, begins: bool, left: int, motion: Motion
-) -> None:
+@subroutine
+def ride(follower: Any, blob: Any, outline: Array, begins: bool, left: int, motion: Motion) -> None:
     """Learn an object's motion and silhouette from the next blob of its anchor.
 
     `left` is the number of blobs after this one.
     """
-    blob, shown, state = window.blobs[number], follower.shown, follower.state
-    pose = np.array([blob.centroid_x, blob.centroid_y, blob.angle * motion.turns], np.float64)
+    state, covariance = follower.state, follower.covariance
+    x, y, area = np.float64(blob.centroid_x), np.float64(blob.centroid_y), np.float64(blob.area)
+    angle = np.float64(blob.angle) * motion.turns
     if not follower.age:
-        state[:3], follower.radii[:] = pose, 1
+        state[0], state[1], state[2] = x, y, angle
+        for ray in range(_RAYS):
+            follower.radii[ray] = 1
         for part in range(3):
-            follower.covariance[3 + part, 3 + part] = 4 * motion.spread[part]
-            follower.covariance[3 + part, 3 + part] *= blob.area if part < 2 else 1
+            covariance[3 + part, 3 + part] = 4 * motion.spread[part] * (area if part < 2 else 1.0)
     if begins:  # the follower that arrived brings its velocity, and may have been another's
         follower.age = min(follower.age, 3)
         for part in range(6):
-            follower.covariance[part, part] += (
-                blob.area if part < 2 else 1.0 if part == 2 else follower.covariance[part, part]
+            covariance[part, part] += (
+                area if part < 2 else 1.0 if part == 2 else covariance[part, part]
             )
     else:
-        predict(state, follower.covariance, math.sqrt(shown.area), motion)
-    pose[2] = state[2] + axis_turn(pose[2] - state[2])
-    for part, direction in enumerate(np.eye(3)):
-        noise = motion.noise[part] * (blob.area if part < 2 else motion.turns + 1e-6)
-        observe(state, follower.covariance, direction, pose[part], noise)
+        predict(follower, math.sqrt(follower.shown.area), motion)
+    pose = x, y, state[2] + axis_turn(angle - state[2])
+    for part in range(3):
+        noise = motion.noise[part] * (area if part < 2 else motion.turns + 1e-6)
+        observe(follower, _AXES[part], pose[part], noise)
     follower.age += 1
     if begins or left < _SHAPE_FRAMES:
-        _learn_shape(follower, window, number, pose, min(follower.age, _SHAPE_FRAMES + 1 - left))
+        _learn_shape(follower, blob, outline, pose, min(follower.age, _SHAPE_FRAMES + 1 - left))
     show(follower)
 
 
-@kernel
-def _learn_shape(follower: Any, window: Window, number: int, pose: Array, seen: int) -> None:
+@subroutine
+def _learn_shape(follower: Any, blob: Any, outline: Array, pose: Triple, seen: int) -> None:
     """`seen` is the number of blobs that the silhouette is learnt from, with this one."""
-    blob, shown = window.blobs[number], follower.shown
+    shown = follower.shown
     follower.blob, shown.at_edge = -1, blob.at_edge
     gain = max(_SHAPE_GAIN, 1 / max(seen, 1))
     cos, sin = math.cos(blob.angle - pose[2]), math.sin(blob.angle - pose[2])
@@ -91,10 +93,10 @@ def _learn_shape(follower: Any, window: Window, number: int, pose: Array, seen: 
     shown.minor += gain * (math.hypot(sin * blob.major, cos * blob.minor) - shown.minor)
     shown.area += gain * (blob.area - shown.area)
     follower.perimeter += gain * (blob.perimeter - follower.perimeter)
-    sums, squares = np.zeros((2, _RAYS)), 0.0
+    sums, squares = follower.rays, 0.0
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
-    for point in range(window.first_point[number], window.first_point[number + 1]):
-        dx, dy = window.points[point, 0] - pose[0], window.points[point, 1] - pose[1]
+    for point in range(len(outline)):
+        dx, dy = outline[point, 0] - pose[0], outline[point, 1] - pose[1]
         along, across = cos * dx + sin * dy, cos * dy - sin * dx
         radius, ray = _polar(along / shown.major, across / shown.minor)
         sums[0, int(ray + 0.5) % _RAYS] += radius
@@ -103,25 +105,27 @@ def _learn_shape(follower: Any, window: Window, number: int, pose: Array, seen: 
     for ray in range(_RAYS):
         if sums[1, ray]:
             follower.radii[ray] += gain * (sums[0, ray] / sums[1, ray] - follower.radii[ray])
+        sums[0, ray] = sums[1, ray] = 0
     follower.misfit += gain * (squares / blob.points - follower.misfit)
 
 
-@kernel
+@subroutine
 def axis_turn(angle: float) -> float:
     """The least turn that takes an axis as far as `angle` does."""
     return (angle + math.pi / 2) % math.pi - math.pi / 2
 
 
-@kernel
+@subroutine
 def show(follower: Any) -> None:
     """Copy the filter's pose and velocity to the part that is kept."""
-    x, y, angle, along, across, _ = follower.state
+    state = follower.state
+    x, y, angle, along, across = state[0], state[1], state[2], state[3], state[4]
     cos, sin, shown = math.cos(angle), math.sin(angle), follower.shown
     shown.pose[0], shown.pose[1], shown.pose[2] = x, y, angle
     shown.step[0], shown.step[1] = cos * along - sin * across, sin * along + cos * across
 
 
-@kernel
+@subroutine
 def _polar(x: float, y: float) -> tuple[float, float]:
     """A point's radius, and its direction in rays."""
     quarters = y / (abs(x) + abs(y) + 1e-9)
@@ -130,7 +134,7 @@ def _polar(x: float, y: float) -> tuple[float, float]:
     return math.sqrt(x * x + y * y) + 1e-6, (4 + quarters if x > 0 else 2 - quarters) * _RAYS / 4
 
 
-@kernel
+@subroutine
 def outside(follower: Any, along: float, across: float) -> tuple[float, float, float]:
     """How far a point lies outside a silhouette, and the outward normal, in the body's axes."""
     major, minor = follower.shown.major, follower.shown.minor

@@ -11,13 +11,15 @@ import numpy as np
 from rpca_bgsub.objects.tracking.blobs import Array, Window
 from rpca_bgsub.objects.tracking.follower import FOLLOWER, STATE, ride
 from rpca_bgsub.objects.tracking.motion import Motion
-from rpca_bgsub.objects.tracking.splitting import fit
+from rpca_bgsub.objects.tracking.splitting import Scratch, fit
+from rpca_bgsub.objects.tracking.subroutine import subroutine
 from rpca_bgsub.runtime.compiled import kernel
 
 _GONE = 3  # frames on no blob after which one at the picture's edge has left
 _RUN_UP = 3  # times the patience: the frames in which those that begin in a group are sought
 _CREDIT = 4  # frames on no blob for each that it was seen in; so specks are soon given up
 _ARRIVED = 0.3  # the support that a follower needs from the piece that it reaches
+_BLOCK = 4096  # states that are gathered at a time
 
 
 class Followed(NamedTuple):
@@ -54,12 +56,8 @@ def follow(
         live = live[(live["shown"]["unseen"] == 0) & (live["blob"] >= 0)]
         live["state"][:, 3:] *= -1
         live["shown"]["anchor"] = -1 - np.arange(len(live))
-        order, (first, last) = order[::way].copy(), ends[::way].copy()  # one layout to compile
-        own = np.zeros(len(first), FOLLOWER)
-        states, live, arrival, doubt = _sweep(
-            window, order, anchor, first, last, motion, patience, own, live
-        )
-        sweeps.append(_followed(own["shown"].copy(), states, arrival, doubt, order[-1]))
+        followed, live = _sweep(window, order[::way], anchor, ends[::way], motion, patience, live)
+        sweeps.append(followed)
     return sweeps[1], sweeps[2]
 
 
@@ -72,8 +70,35 @@ def _followed(start: Array, states: Array, arrival: Array, doubt: Array, end: in
     return Followed(start, arrival, np.exp(-doubt), leaves & (arrival < 0), states, bounds)
 
 
-@kernel
 def _sweep(
+    window: Window,
+    frames: Array,
+    anchor: Array,
+    ends: Array,
+    motion: Motion,
+    patience: int,
+    unnamed: Array,
+) -> tuple[Followed, Array]:
+    """What became of the anchors' followers, and all those that are left at the end."""
+    anchors, count = ends.shape[1], len(unnamed)
+    followers = np.zeros(2 * anchors + count, FOLLOWER)  # each anchor's own, then the live ones
+    own, live = followers[:anchors], followers[anchors:]
+    live[:count] = unnamed
+    arrival, doubt = np.full(anchors, -1), np.zeros(anchors)
+    scratch, free = Scratch.of(len(live), window), np.empty(len(anchor), int)
+    given = window, frames.copy(), anchor, *ends.copy(), motion, patience
+    arrays = own, live, followers.view(np.int64).reshape(len(followers), -1), arrival, doubt
+    blocks, done = [], 0
+    while done < len(frames):
+        states = np.empty((_BLOCK + len(live), STATE.itemsize // 8), np.int64)
+        done, count, stored = _advance(*given, *arrays, scratch, free, states, done, count)
+        blocks.append(states[:stored])
+    states = np.concatenate(blocks).ravel().view(STATE)
+    return _followed(own["shown"].copy(), states, arrival, doubt, frames[-1]), live[:count]
+
+
+@kernel
+def _advance(
     window: Window,
     frames: Array,
     anchor: Array,
@@ -82,42 +107,65 @@ def _sweep(
     motion: Motion,
     patience: int,
     own: Array,
-    unnamed: Array,
-) -> tuple[Array, Array, Array, Array]:
-    """The followers' states, those left at the end, and each one's arrival and doubt."""
-    live, count = np.concatenate((unnamed, own)), len(unnamed)
-    arrival, doubt = np.full(len(own), -1), np.zeros(len(own))
-    states, stored = np.empty(1024, STATE), 0
-    for frame in frames:
-        here = np.arange(window.first_blob[frame], window.first_blob[frame + 1])
-        if count and frame != frames[0]:
-            free = np.array([b for b in here if anchor[b] < 0 or first[anchor[b]] == b])
-            fit(live[:count], window, free, motion, patience)
-        if stored + count > len(states):
-            states = np.concatenate((states, np.empty(stored + count, STATE)))
+    live: Array,
+    words: Array,
+    arrival: Array,
+    doubt: Array,
+    scratch: Scratch,
+    free: Array,
+    states: Array,
+    done: int,
+    count: int,
+) -> tuple[int, int, int]:
+    """Go on until `states` is full. Returns the frames done, and the live followers and states.
+
+    `words` has the records of `own` and then of `live` as plain numbers, by which they are copied.
+    """
+    stored = 0
+    while done < len(frames) and stored + count <= len(states):
+        frame = frames[done]
+        here = range(window.first_blob[frame], window.first_blob[frame + 1])
+        if count and done:
+            unclaimed = 0
+            for blob in here:
+                free[unclaimed] = blob
+                unclaimed += anchor[blob] < 0 or first[anchor[blob]] == blob
+            fit(live[:count], window, free[:unclaimed], motion, patience, scratch)
         kept = 0
-        for follower in live[:count]:
+        for number in range(count):
+            follower, record = live[number], words[len(own) + number]
             shown = follower.shown
             reached = anchor[follower.blob] if follower.blob >= 0 else -1
             if reached >= 0 and shown.support > _ARRIVED:
                 if shown.anchor >= 0:
                     arrival[shown.anchor], doubt[shown.anchor] = reached, follower.doubt
                 if shown.support > own[reached].shown.support:
-                    own[reached] = follower
+                    _copy(record, words[reached])
             elif follower.patience > 0 and not (shown.at_edge and shown.unseen > _GONE):
                 follower.patience -= shown.unseen > 0
                 shown.frame = frame
-                states[stored], live[kept] = shown, follower
-                stored, kept = stored + (shown.anchor >= 0), kept + 1
+                _copy(record, states[stored])
+                stored += shown.anchor >= 0
+                _copy(record, words[len(own) + kept])
+                kept += 1
         count = kept
         for blob in here:
-            if anchor[blob] >= 0:
-                follower = own[anchor[blob]]
-                left = abs(window.frame[last[anchor[blob]]] - frame)
-                ride(follower, window, blob, blob == first[anchor[blob]], left, motion)
+            number = anchor[blob]
+            if number >= 0:
+                follower, left = own[number], abs(window.frame[last[number]] - frame)
+                outline = window.points[window.first_point[blob] : window.first_point[blob + 1]]
+                ride(follower, window.blobs[blob], outline, blob == first[number], left, motion)
                 if not left:
-                    follower.shown.anchor, follower.shown.frame = anchor[blob], frame
+                    follower.shown.anchor, follower.shown.frame = number, frame
                     follower.doubt = follower.shown.unseen = 0
                     follower.patience = min(patience, _CREDIT * follower.age)
-                    live[count], count = follower, count + 1
-    return states[:stored], live[:count], arrival, doubt
+                    _copy(words[number], words[len(own) + count])
+                    count += 1
+        done += 1
+    return done, count, stored
+
+
+@subroutine
+def _copy(source: Array, target: Array) -> None:
+    for word in range(len(target)):
+        target[word] = source[word]

@@ -68,30 +68,32 @@ def motion_costs(
     hidden = np.maximum(frames - 1 - forward.covered[links[0]] - backward.covered[links[1]], 0)
     waiting = _HIDDEN * hidden / rate if may_leave else np.log1p(hidden / rate)
     paths = [(each.states["pose"].copy(), each.bounds) for each in (forward, backward)]
-    apart = _closest(links.copy(), frames - 1, *paths[0], *paths[1]) / size
-    astray = _ASTRAY * np.log1p(np.minimum(apart, _FAR) ** 2 / _NEAR**2)
+    closest = np.where(frames > 1, np.inf, 0)
+    _find_closest(closest, links.copy(), frames - 1, *paths[0], *paths[1])
+    astray = _ASTRAY * np.log1p(np.minimum(closest / size, _FAR) ** 2 / _NEAR**2)
     if may_leave:  # behind a post they only coast, and cannot be expected to meet
         astray *= 1 - hidden / frames
     return cost * (1 - trust / 4) + (_UNFOLLOWED + astray / 2) * (2 - trust) + waiting
 
 
 @kernel
-def _closest(
+def _find_closest(
+    closest: Array,
     links: Array,
     gaps: Array,
     ahead: Array,
     ahead_bounds: Array,
     behind: Array,
     behind_bounds: Array,
-) -> Array:
-    """How near a link's two followers come to each other. Both may stray, but then they meet."""
-    closest = np.where(gaps > 0, np.inf, 0)
-    for link, gap in enumerate(gaps):
-        early, late = ahead_bounds[links[0, link] :], behind_bounds[links[1, link] :]
-        for step in range(max(0, gap - (late[1] - late[0])), min(gap, early[1] - early[0])):
-            one, other = ahead[early[0] + step], behind[late[0] + gap - 1 - step]
-            closest[link] = min(closest[link], math.hypot(one[0] - other[0], one[1] - other[1]))
-    return closest
+) -> None:
+    """Find how near each link's two followers come. Both may stray, but then they meet."""
+    for link in range(len(gaps)):
+        early, late = links[0, link], links[1, link]
+        for step in range(min(gaps[link], ahead_bounds[early + 1] - ahead_bounds[early])):
+            one, other = ahead_bounds[early] + step, behind_bounds[late] + gaps[link] - 1 - step
+            if other < behind_bounds[late + 1]:
+                dx, dy = ahead[one, 0] - behind[other, 0], ahead[one, 1] - behind[other, 1]
+                closest[link] = min(closest[link], math.hypot(dx, dy))
 
 
 def assign(

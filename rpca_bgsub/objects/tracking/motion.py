@@ -6,12 +6,12 @@ person stays upright, with no rule for either.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rpca_bgsub.objects.tracking.blobs import Array
-from rpca_bgsub.runtime.compiled import kernel
+from rpca_bgsub.objects.tracking.subroutine import subroutine
 
 _UPRIGHT = 0.8  # objects whose axes agree this well are taken not to turn
 _ELONGATED = 1.6  # and so are those with less length over width, whose axes mean little
@@ -22,14 +22,18 @@ _TURN_MEMORY = 0.85  # at most; turns are steady for long, but begin and end abr
 _LEAST_ERROR = 0.2  # sizes; the centroid shifts so far where a piece ends
 _LEAST_NOISE = 0.01  # sizes, or radians
 
+Triple = tuple[float, ...]
+# The fields of a record that is to be filtered.
+FILTER = [("state", np.float64, 6), ("covariance", np.float64, (6, 6)), ("gain", np.float64, 6)]
+
 
 class Motion(NamedTuple):
-    """Each array has the three parts of the velocity, in sizes (roots of areas) and radians."""
+    """Each tuple has the three parts of the velocity, in sizes (roots of areas) and radians."""
 
     turns: bool  # if not, the angle stays 0, and the body's axes are the picture's
-    spread: Array  # the variance of a step
-    memory: Array  # the share of a step that is left in the next
-    noise: Array  # the variance of a measured pose
+    spread: Triple  # the variance of a step
+    memory: Triple  # the share of a step that is left in the next
+    noise: Triple  # the variance of a measured pose
 
 
 def learn_motion(blobs: Array, anchor: Array, rate: float) -> Motion:
@@ -44,7 +48,7 @@ def learn_motion(blobs: Array, anchor: Array, rate: float) -> Motion:
     runs = np.flatnonzero(anchor[:-_LAGS] == anchor[_LAGS:])
     if len(runs) < _FEWEST_STEPS:
         spread = np.array([1, 1, turns]) * (_WALK / rate) ** 2 + 1e-8
-        return Motion(turns, spread, np.full(3, 0.9), np.full(3, (5 * _LEAST_NOISE) ** 2))
+        return Motion(turns, tuple(spread), (0.9,) * 3, ((5 * _LEAST_NOISE) ** 2,) * 3)
     limit = 2 * np.quantile(abs(steps[runs]), 0.95, axis=0)
     steps = steps.clip(-limit, limit)
     # Noise in the poses enters the covariances at lags 0 and 1 only.
@@ -53,7 +57,7 @@ def learn_motion(blobs: Array, anchor: Array, rate: float) -> Motion:
     spread = np.clip(soon / memory**2, now / 10, now) + (_LEAST_NOISE / 2) ** 2
     noise = np.maximum(now - spread, 0) / 2 + _LEAST_NOISE**2
     memory[2] = min(memory[2], _TURN_MEMORY)
-    return Motion(turns, spread * [1, 1, turns + 1e-6], memory, noise)
+    return Motion(turns, tuple(spread * [1, 1, turns + 1e-6]), tuple(memory), tuple(noise))
 
 
 def prediction_errors(blobs: Array, anchor: Array, length: int) -> Array:
@@ -70,57 +74,56 @@ def prediction_errors(blobs: Array, anchor: Array, length: int) -> Array:
     return _LEAST_ERROR + np.interp(np.arange(length), [*lags, far], [*errors, slope * far])
 
 
-@kernel
-def predict(state: Array, covariance: Array, size: float, motion: Motion) -> None:
+@subroutine
+def predict(body: Any, size: float, motion: Motion) -> None:
     """Move a state on by one frame."""
-    state[3:] *= motion.memory
+    state, covariance = body.state, body.covariance
+    for part in range(3):
+        memory = motion.memory[part]
+        state[3 + part] *= memory
+        for other in range(6):
+            covariance[3 + part, other] *= memory
+            covariance[other, 3 + part] *= memory
+        disturbance = motion.spread[part] * (1 - memory * memory)
+        covariance[3 + part, 3 + part] += disturbance * (size * size if part < 2 else 1.0)
     heading = state[2] + state[5] / 2
     cos, sin = math.cos(heading), math.sin(heading)
     dx, dy = cos * state[3] - sin * state[4], sin * state[3] + cos * state[4]
     state[0], state[1], state[2] = state[0] + dx, state[1] + dy, state[2] + state[5]
-    for part in range(3):
-        covariance[3 + part] *= motion.memory[part]
-        covariance[:, 3 + part] *= motion.memory[part]
-        disturbance = motion.spread[part] * (1 - motion.memory[part] ** 2)
-        covariance[3 + part, 3 + part] += disturbance * (size**2 if part < 2 else 1)
-    side = covariance
-    for _ in range(2):  # the Jacobian from the left, and after transposing from the right
-        for row in range(6):
-            turn = side[2, row] + side[5, row] / 2
-            side[0, row] += cos * side[3, row] - sin * side[4, row] - dy * turn
-            side[1, row] += sin * side[3, row] + cos * side[4, row] + dx * turn
-            side[2, row] += side[5, row]
-        for row in range(6):
-            for column in range(row):
-                side[row, column], side[column, row] = side[column, row], side[row, column]
+    for step in range(12):  # the Jacobian from the left on each column, then from the right
+        line = covariance[:, step] if step < 6 else covariance[step - 6]
+        turn = line[2] + line[5] / 2
+        line[0] += cos * line[3] - sin * line[4] - dy * turn
+        line[1] += sin * line[3] + cos * line[4] + dx * turn
+        line[2] += line[5]
 
 
-@kernel
-def observe(state: Array, covariance: Array, direction: Array, value: float, noise: float) -> None:
+@subroutine
+def observe(body: Any, direction: Triple, value: float, noise: float) -> None:
     """Take in a measurement of the pose's dot product with `direction`."""
-    gain = np.empty(6)
+    state, covariance, gain = body.state, body.covariance, body.gain
+    x, y, angle = direction
     for row in range(6):
-        own = covariance[row]
-        gain[row] = own[0] * direction[0] + own[1] * direction[1] + own[2] * direction[2]
-    for part in range(3):
-        noise, value = noise + gain[part] * direction[part], value - state[part] * direction[part]
+        gain[row] = covariance[row, 0] * x + covariance[row, 1] * y + covariance[row, 2] * angle
+    noise += gain[0] * x + gain[1] * y + gain[2] * angle
+    value -= state[0] * x + state[1] * y + state[2] * angle
     for row in range(6):
         state[row] += gain[row] * value / noise
         for column in range(6):
             covariance[row, column] -= gain[row] * gain[column] / noise
 
 
-@kernel
-def observe_all(state: Array, covariance: Array, equations: Array) -> None:
+@subroutine
+def observe_all(body: Any, equations: Array) -> None:
     """Take in the normal equations of a least-squares fit of the pose: a 3 by 4 matrix [A | b].
 
     Elimination turns them into three independent measurements.
     """
     for row in range(3):
-        pivot = equations[row, row]
-        if pivot > 1e-9:
+        own = equations[row]
+        if own[row] > 1e-9:
             for below in range(row + 1, 3):
-                factor = equations[below, row] / pivot
+                factor = equations[below, row] / own[row]
                 for column in range(4):
-                    equations[below, column] -= factor * equations[row, column]
-            observe(state, covariance, equations[row], equations[row, 3], pivot)
+                    equations[below, column] -= factor * own[column]
+            observe(body, (own[0], own[1], own[2]), own[3], own[row])

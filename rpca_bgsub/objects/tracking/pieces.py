@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rpca_bgsub.objects.tracking.blobs import Array, Window
+from rpca_bgsub.objects.tracking.subroutine import subroutine
 from rpca_bgsub.runtime.compiled import kernel
 
 _GATE = 5.0  # of `_distance`; blobs further apart do not overlap
@@ -45,20 +46,31 @@ class Pieces(NamedTuple):
 
 
 def link(window: Window) -> Pieces:
-    of_blob, overlaps = _link(window.blobs, window.first_blob)
+    count = len(window.blobs)
+    of_blob, overlaps = np.full(count, -1), np.empty((2 * count, 2), int)
+    # Row 0 looks to the next frame, and row 1 to the frame before.
+    nearest = (np.full((2, count), start) for start in (-1, 0, _GATE, np.inf))
+    pairs = _link(
+        window.blobs, window.first_blob, of_blob, overlaps, np.zeros((count, 2)), *nearest
+    )
     bounds = np.r_[0, np.cumsum(np.bincount(of_blob))]
-    return Pieces(of_blob, np.argsort(of_blob, kind="stable"), bounds, of_blob[overlaps])
+    return Pieces(of_blob, np.argsort(of_blob, kind="stable"), bounds, of_blob[overlaps[:pairs]])
 
 
 @kernel
-def _link(blobs: Array, first_blob: Array) -> tuple[Array, Array]:
-    """Each blob's piece, and the pairs of blobs that overlap where pieces end."""
-    count = len(blobs)
-    piece, velocity = np.full(count, -1), np.zeros((count, 2))
-    # Row 0 looks to the next frame, and row 1 to the frame before.
-    best, suitors = np.full((2, count), -1), np.zeros((2, count), np.int64)
-    least, second = np.full((2, count), _GATE), np.full((2, count), np.inf)
-    overlaps, pieces, pairs = np.empty((2 * count, 2), np.int64), 0, 0
+def _link(
+    blobs: Array,
+    first_blob: Array,
+    piece: Array,
+    overlaps: Array,
+    velocity: Array,
+    best: Array,
+    suitors: Array,
+    least: Array,
+    second: Array,
+) -> int:
+    """Find each blob's piece, and count the pairs of blobs that overlap where pieces end."""
+    pieces = pairs = 0
     for frame in range(len(first_blob) - 1):
         before = range(first_blob[max(frame - 1, 0)], first_blob[frame])
         now = range(first_blob[frame], first_blob[frame + 1])
@@ -67,7 +79,8 @@ def _link(blobs: Array, first_blob: Array) -> tuple[Array, Array]:
                 distance = _distance(blobs[old], blobs[new], velocity[old, 0], velocity[old, 1])
                 if distance >= _GATE:
                     continue
-                for side, own, other in ((0, old, new), (1, new, old)):
+                for side in range(2):
+                    own, other = (new, old) if side else (old, new)
                     if distance < least[side, own]:
                         second[side, own] = least[side, own] if best[side, own] >= 0 else np.inf
                         least[side, own], best[side, own] = distance, other
@@ -78,8 +91,8 @@ def _link(blobs: Array, first_blob: Array) -> tuple[Array, Array]:
                 new = _leap(blobs, old, first_blob[frame - 1 :], velocity[old])
                 if new >= 0 and best[1, new] < 0:
                     best[0, old], best[1, new] = new, old
-        for side, group in ((0, before), (1, now)):
-            for own in group:
+        for side in range(2):
+            for own in now if side else before:
                 other = best[side, own]
                 if other >= 0 and blobs[own].area > _MINOR * blobs[other].area:
                     suitors[1 - side, other] += 1
@@ -101,16 +114,16 @@ def _link(blobs: Array, first_blob: Array) -> tuple[Array, Array]:
                 best[0, old] = best[1, new] = -2
             else:
                 piece[new], pieces = pieces, pieces + 1
-        for side, group in ((0, before), (1, now)):
-            for own in group:
+        for side in range(2):
+            for own in now if side else before:
                 other = best[side, own]
                 if other >= 0 and best[1 - side, other] != -2:
                     overlaps[pairs, side], overlaps[pairs, 1 - side] = own, other
                     pairs += 1
-    return piece, overlaps[:pairs]
+    return pairs
 
 
-@kernel
+@subroutine
 def _distance(old: Any, new: Any, step_x: float, step_y: float) -> float:
     """Eight times the Bhattacharyya distance of two ellipses, the first moved by a step."""
     dx, dy = new.centroid_x - old.centroid_x - step_x, new.centroid_y - old.centroid_y - step_y
@@ -131,14 +144,14 @@ def _distance(old: Any, new: Any, step_x: float, step_y: float) -> float:
     return apart + math.log(both / 4 / math.sqrt(own))
 
 
-@kernel
+@subroutine
 def _alike(old: Any, new: Any) -> bool:
     # A few pixels more or less are no jump, and nor is coming into the picture.
     jump = 1 / _MINOR if old.at_edge or new.at_edge else _AREA_JUMP
     return max(old.area, new.area) < jump * min(old.area, new.area) + 8
 
 
-@kernel
+@subroutine
 def _leap(blobs: Array, old: int, bounds: Array, velocity: Array) -> int:
     """Where a blob went that moves more than its length in a frame; -1 unless that is plain."""
     x, y = blobs[old].centroid_x + velocity[0], blobs[old].centroid_y + velocity[1]
