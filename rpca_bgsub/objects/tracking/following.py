@@ -86,15 +86,16 @@ def _sweep(
     live[:count] = unnamed
     arrival, doubt = np.full(anchors, -1), np.zeros(anchors)
     scratch, free = Scratch.of(len(live), window), np.empty(len(anchor), int)
-    given = window, frames.copy(), anchor, *ends.copy(), motion, patience
+    first, last = ends.copy()  # the copies have one layout to compile
+    given = window, frames.copy(), anchor, first, last, motion, patience
     arrays = own, live, followers.view(np.int64).reshape(len(followers), -1), arrival, doubt
     blocks, done = [], 0
     while done < len(frames):
         states = np.empty((_BLOCK + len(live), STATE.itemsize // 8), np.int64)
         done, count, stored = _advance(*given, *arrays, scratch, free, states, done, count)
         blocks.append(states[:stored])
-    states = np.concatenate(blocks).ravel().view(STATE)
-    return _followed(own["shown"].copy(), states, arrival, doubt, frames[-1]), live[:count]
+    path = np.concatenate(blocks).ravel().view(STATE)
+    return _followed(own["shown"].copy(), path, arrival, doubt, frames[-1]), live[:count]
 
 
 @kernel
