@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,19 +68,33 @@ class Frame:
     opens_file: bool = False  # in a recording, the frame before came from another file
 
 
+class Offer(NamedTuple):
+    """A frame that is not decoded unless it is loaded."""
+
+    frame: int
+    time: float
+    load: Callable[[], Planes | None]  # None if lost; valid until the next offer is taken
+    depth: int  # frames since the keyframe from which it must be decoded
+
+
 class FrameSource(Protocol):
-    """A clip that can be read several times, also by two threads at once."""
+    """A clip that can be read several times, also by several threads at once.
+
+    Every pass numbers and times the frames alike.
+    """
 
     @property
     def layout(self) -> PixelLayout: ...
 
-    def frames(self, wanted: Callable[[int, float], bool] | None = None) -> Iterator[Frame]:
-        """Start a new pass; every pass numbers and times the frames alike.
+    @property
+    def can_skip(self) -> bool:
+        """Whether offers cost next to nothing unless they are loaded."""
+        ...
 
-        `wanted(index, time)` is asked once for each frame, in order and only after the last
-        frame yielded has been consumed. Frames that it turns down cost as little as possible.
-        Such a pass is a sampler's, and may reach beyond the frames that are to be separated.
-        """
+    def frames(self) -> Iterator[Frame]: ...
+
+    def offers(self) -> Iterator[Offer]:
+        """A sampler's pass, which may reach beyond the frames that are to be separated."""
         ...
 
 

@@ -136,8 +136,8 @@ def test_an_error_on_any_thread_ends_the_clip(clip_file, out, monkeypatch, stage
     def fail(*arguments, **options):
         raise OSError(5, "Input/output error")
 
-    def frames_then_fail(clip, wanted=None, frames=media.Clip.frames):
-        for frame in frames(clip, wanted):
+    def frames_then_fail(clip, frames=media.Clip.frames):
+        for frame in frames(clip):
             yield fail() if frame.index > 10 else frame
 
     if stage == "reading":

@@ -29,7 +29,7 @@ def main() -> None:
     # A network this small gains little from more threads, and one thread repeats exactly.
     torch.set_num_threads(1)
     cv2.setNumThreads(1)
-    export(train(folds, arguments.steps, arguments.seed), arguments.out)
+    export(train(folds, arguments.steps, arguments.seed), folds, arguments.out)
     print(f"Wrote {arguments.out}")
 
 

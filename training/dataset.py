@@ -11,7 +11,7 @@ from rpca_bgsub.background.pixel_fit import fit_pixels, rows_of
 from rpca_bgsub.background.plate import SAME_COLOUR
 from rpca_bgsub.background.weights import DOUBT
 from rpca_bgsub.evaluation.synthetic.world import Image
-from rpca_bgsub.foreground.features import features
+from rpca_bgsub.foreground.features import STEP, ZERO, features
 from training.materials import Random, grain, pick
 from training.scenes import Scene
 
@@ -86,7 +86,18 @@ def example(random: Random, fold: Fold) -> tuple[Image, Image]:
         image[1:] = np.tensordot(turn, image[1:], 1)
     rows = -1 if random.random() < 0.06 else 1
     mirror = np.s_[:, ::rows, :: pick(random, (-1, 1))]
-    return features(picture[mirror], background[mirror], noise[mirror]), labels[mirror]
+    return inputs(picture[mirror], background[mirror], noise[mirror]), labels[mirror]
+
+
+def inputs(picture: Image, background: Image, noise: Image) -> Image:
+    """The product's features of a whole picture, as floats of (channels, rows, columns)."""
+    _, rows, columns = picture.shape
+    arrays = (np.ascontiguousarray(each, np.float32) for each in (picture, background, noise))
+    squares = features(next(arrays), next(arrays), next(arrays), np.s_[0:rows, 0:columns])
+    pixels = (
+        squares.reshape(rows // 2, columns // 2, 2, -1).swapaxes(1, 2).reshape(rows, columns, -1)
+    )
+    return ((pixels - np.float32(ZERO)) * np.float32(STEP)).transpose(2, 0, 1)
 
 
 def _weights(random: Random, objects: Image, winds: Image) -> tuple[Image, Image]:

@@ -14,7 +14,7 @@ OUTPUTS = 3
 
 
 class SparseNet(nn.Module):
-    """Gives its logits at half size, four to a channel; `Shipped` spreads them out."""
+    """Gives its logits at half size, four to a channel."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,21 +38,6 @@ class SparseNet(nn.Module):
             context = nn.functional.interpolate(self.narrow[index](maps), scale_factor=2.0)
             maps = self.up[index](skips[index] + context)
         return self.head(maps + detail)
-
-
-class Shipped(nn.Module):
-    """Takes the channels last, and gives the two outputs that the product reads, at full size.
-
-    The third, shade, only helps the training.
-    """
-
-    def __init__(self, network: SparseNet) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, maps: Tensor) -> Tensor:
-        objects, _, ghosts = self.network(maps.permute(0, 3, 1, 2)).split(4, dim=1)
-        return nn.functional.pixel_shuffle(torch.cat([objects, ghosts], dim=1), 2)
 
 
 class _Residual(nn.Module):

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rpca_bgsub.foreground.features import CHANNELS
 from training.dataset import Fold, example
-from training.network import OUTPUTS, Shipped, SparseNet
+from training.network import OUTPUTS, SparseNet
+from training.quantise import quantise
 
 BATCH = 8
+_MEASURED_FOLDS = 200  # on which the range of each layer is measured
 _GHOST_WEIGHT = 6.0  # ghosts are this much rarer than objects, and neither is to be favoured
 
 
@@ -64,18 +65,10 @@ def train(folds: Sequence[Fold], steps: int, seed: int) -> SparseNet:
     return network.eval()
 
 
-def export(network: SparseNet, path: Path) -> None:
-    torch.onnx.export(
-        Shipped(network).eval(),
-        (torch.zeros(1, 32, 32, CHANNELS),),
-        path,
-        input_names=["features"],
-        output_names=["logits"],
-        dynamic_axes={"features": {1: "rows", 2: "columns"}, "logits": {2: "rows", 3: "columns"}},
-        opset_version=17,
-        dynamo=False,
-    )
-    onnx.checker.check_model(path)
+def export(network: SparseNet, folds: Sequence[Fold], path: Path) -> None:
+    random = np.random.default_rng(0)
+    examples = np.stack([example(random, fold)[0] for fold in folds[:_MEASURED_FOLDS]])
+    onnx.save(quantise(network, torch.from_numpy(examples)), path)
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

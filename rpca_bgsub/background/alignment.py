@@ -47,7 +47,7 @@ class Landmarks:
         """A quick test that the camera is within half a pixel of the reference."""
         count = len(self._points)
         enough = max(UNMOVED_SHARE * count, FEWEST_LANDMARKS / 2)
-        return _count_unmoved(self._luma, luma, self._points) >= enough
+        return _count_unmoved(self._luma, luma, self._points, enough) >= enough
 
     def show_through(self, luma: Floats, before: Floats) -> bool:
         """Whether a few are as they were `before`, away from the text at the top and bottom."""
@@ -152,8 +152,8 @@ def _corners(luma: Floats) -> NDArray[np.int64]:
 
 
 @kernel
-def _count_unmoved(reference: Floats, luma: Floats, points: NDArray[np.int64]) -> int:
-    """How many landmarks match well where they were, and better than a pixel to any side."""
+def _count_unmoved(reference: Floats, luma: Floats, points: NDArray[np.int64], most: float) -> int:
+    """Count the landmarks that match well in place, and better than a pixel to any side."""
     count, area = 0, (2 * PATCH_RADIUS + 1) ** 2
     for point in range(len(points)):
         x, y = points[point, 0], points[point, 1]
@@ -174,4 +174,6 @@ def _count_unmoved(reference: Floats, luma: Floats, points: NDArray[np.int64]) -
                 break
         else:
             count += 1
+            if count >= most:
+                break
     return count

@@ -10,7 +10,7 @@ import numpy as np
 from rpca_bgsub.background.filters import (
     Flags,
     Floats,
-    block_mean,
+    Pyramid,
     box_blur,
     dilate,
     distance,
@@ -41,11 +41,10 @@ def without_strays(noise: Floats) -> Floats:
     return np.concatenate([noise[:2], np.minimum(noise[2:], STRAY * (noise[:2] + 1 / 2))])
 
 
-def credible_pixels(picture: Floats, background: Floats, dynamic: Flags) -> Floats:
-    """1 where the background is static or has no such colour nearby, and 0 elsewhere."""
-    cell = picture.shape[1] // len(dynamic)
-    seen, empty = block_mean(picture, cell), block_mean(background, cell)
+def credible_pixels(picture: Pyramid, background: Pyramid, dynamic: Flags) -> Flags:
+    """Where the background is static, or has no such colour nearby."""
+    cell = picture.picture.shape[1] // len(dynamic)
+    seen, empty = picture.mean(cell), background.mean(cell)
     low, high = (np.stack([op(p, square(SWAY)) for p in empty]) for op in (cv2.erode, cv2.dilate))
-    is_new = distance(seen, np.clip(seen, low, high)) > SAME_COLOUR
-    cells = (is_new | ~dynamic).astype(np.float32)
-    return np.asarray(cv2.resize(cells, None, fx=cell, fy=cell, interpolation=cv2.INTER_NEAREST))
+    is_new = distance(seen, np.minimum(np.maximum(seen, low), high)) > SAME_COLOUR
+    return (is_new | ~dynamic).repeat(cell, axis=1).repeat(cell, axis=0)

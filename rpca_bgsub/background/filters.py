@@ -21,6 +21,19 @@ def block_mean(images: Floats, side: int) -> Floats:
     return tall.reshape(*stack, rows // side, columns // side)
 
 
+class Pyramid:
+    """A picture with its block means, each made once."""
+
+    def __init__(self, picture: Floats) -> None:
+        self.picture = picture
+        self._means = {1: picture}
+
+    def mean(self, side: int) -> Floats:
+        if side not in self._means:
+            self._means[side] = block_mean(self.mean(side // 2), 2)
+        return self._means[side]
+
+
 def upsample(image: NDArray[Any], factor: int) -> Floats:
     return np.asarray(cv2.resize(image, None, fx=factor, fy=factor))
 

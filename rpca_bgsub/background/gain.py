@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from rpca_bgsub.background.filters import Floats
-from rpca_bgsub.background.light import LOG_OFFSET, gain_between
+from rpca_bgsub.background.light import LOG_OFFSET, WIDEST, gain_between
 from rpca_bgsub.runtime.compiled import kernel
 
 GAIN_STEP = 0.1  # a jump in log brightness above this is an object's edge, not a change of light
@@ -14,6 +14,9 @@ SMOOTHING_DIVISORS = (4, 6, 9, 12, 16)  # each pass smooths over the grid's widt
 STRONG_EDGE = 0.1  # in log brightness; a stronger edge has no more votes on the exposure
 EDGE_CHANGE = 3  # an edge has no vote once it has changed by one part in this many
 FLAT_VOTE = 0.0002  # the vote of a point without an edge
+SAME_LIGHT = 1.0  # levels, summed over luma and chroma; a fifth of the least change that counts
+NEWLY_COVERED = 0.05  # of the picture; a lamp that the basis knows lights more than this
+_PARTS = 3  # along each side of the picture
 _BIN_WIDTH, _BINS = 0.01, 641  # of the histogram of log ratios, which lie within ±3.2
 
 
@@ -44,6 +47,11 @@ def exposure(luma: Floats, expected: Floats) -> float:
     return float(np.exp(_mode(_log_ratio(luma, expected), expected)[0]))
 
 
+def is_same_light(grid: Floats, earlier: Floats, empty: Floats, sensitivity: float) -> bool:
+    """Whether the light that made `empty` of an `earlier` light grid still holds, objects aside."""
+    return _has_kept(grid, earlier, empty, np.float32(max(sensitivity, 1)))
+
+
 @lru_cache(maxsize=32)
 def _share_inside(shape: tuple[int, ...], window: tuple[int, ...]) -> Floats:
     """How much of the window around each point lies on the grid."""
@@ -52,6 +60,33 @@ def _share_inside(shape: tuple[int, ...], window: tuple[int, ...]) -> Floats:
 
 def _log_ratio(luma: Floats, expected: Floats) -> Floats:
     return np.log(gain_between(luma, expected))
+
+
+@kernel
+def _has_kept(grid: Floats, earlier: Floats, empty: Floats, strictness: np.float32) -> bool:
+    """Faint changes must cancel out in each part of the picture, and few may be strong and new."""
+    f = np.float32
+    _, rows, columns = grid.shape
+    newly = 0
+    for part in range(_PARTS**2):
+        down, across = part // _PARTS, part % _PARTS
+        luma = blue = red = count = f(0)
+        for y in range(down * rows // _PARTS, (down + 1) * rows // _PARTS):
+            for x in range(across * columns // _PARTS, (across + 1) * columns // _PARTS):
+                now = before = f(0)
+                for channel in range(3):
+                    now += abs(grid[channel, y, x] - empty[channel, y, x])
+                    before += abs(earlier[channel, y, x] - empty[channel, y, x])
+                if before < WIDEST and now < WIDEST:
+                    luma += grid[0, y, x] - earlier[0, y, x]
+                    blue += grid[1, y, x] - earlier[1, y, x]
+                    red += grid[2, y, x] - earlier[2, y, x]
+                elif before < WIDEST:
+                    newly += 1
+                count += f(1)
+        if strictness * (abs(luma) + abs(blue) + abs(red)) > SAME_LIGHT * count:
+            return False
+    return newly < NEWLY_COVERED * rows * columns
 
 
 @kernel

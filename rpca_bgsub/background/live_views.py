@@ -72,7 +72,7 @@ class LiveViews:
             self._wait_for_rest()
         if not isinstance(placement, Placement):
             return placement
-        return placement.model.predict(frame, signature.picture, placement.motion)
+        return placement.model.predict(frame, signature, placement.motion)
 
     def update(self, prediction: Prediction, marks: Marks, rate: float | None) -> None:
         live = self._views[0]

@@ -12,8 +12,16 @@ from rpca_bgsub.background.alignment import Motion, in_view, to_reference
 from rpca_bgsub.background.coarse_fit import CoarseFit, fit_coarse
 from rpca_bgsub.background.colour import ColourTransform
 from rpca_bgsub.background.dynamic import without_strays
-from rpca_bgsub.background.filters import Flags, Floats, Indices, block_mean, blocks, upsample
-from rpca_bgsub.background.gain import exposure, smooth_gain
+from rpca_bgsub.background.filters import (
+    Flags,
+    Floats,
+    Indices,
+    Pyramid,
+    block_mean,
+    blocks,
+    upsample,
+)
+from rpca_bgsub.background.gain import exposure, is_same_light, smooth_gain
 from rpca_bgsub.background.light import Solver
 from rpca_bgsub.background.marking import SparseStep
 from rpca_bgsub.background.pixel_fit import Mapper, Patches, fit_pixels, frame_noise
@@ -30,12 +38,24 @@ class Prediction:
 
     frame: Frame
     model: "BackgroundModel"
-    picture: Floats
-    background: Floats
-    noise: Floats  # the model's, raised if this whole frame is noisier than usual
+    seen: Pyramid
+    empty: Pyramid  # frames in the same light share it
     light: Floats  # the empty scene on the light grid
     motion: Motion | None
     entries: Indices  # for each cell, which block of the texture shows
+
+    @property
+    def picture(self) -> Floats:
+        return self.seen.picture
+
+    @property
+    def background(self) -> Floats:
+        return self.empty.picture
+
+    @cached_property
+    def noise(self) -> Floats:
+        """The model's, raised if this whole frame is noisier than usual."""
+        return frame_noise(self.model.noise, self.picture, self.background)
 
     @cached_property
     def cell_gain(self) -> Floats:
@@ -153,22 +173,32 @@ class BackgroundModel:
         """The basis on the light grid."""
         return block_mean(self.basis, 2 * self.scale.cell)
 
-    def predict(
-        self, frame: Frame, picture: Floats | None = None, motion: Motion | None = None
-    ) -> Prediction:
-        """The frame's background. A caller that has its working `picture` may pass that too."""
-        if picture is None:
-            picture = self.colour.picture(self.scale.reduce(frame.planes))
-        picture = to_reference(picture, motion)
-        side = 2 * self.scale.cell
-        coefficients, gain, empty_grid = self._light(frame.index, block_mean(picture, side))
+    def predict(self, frame: Frame, seen: Pyramid, motion: Motion | None = None) -> Prediction:
+        """The background of a frame whose working picture is `seen`."""
+        if motion is not None:
+            seen = Pyramid(to_reference(seen.picture, motion))
+        picture, side = seen.picture, 2 * self.scale.cell
+        coefficients, gain, empty_grid = self._light(frame.index, seen.mean(side))
         background, gain = np.empty_like(picture), upsample(gain, side)
         light.combine(self.basis, coefficients, gain, background)
         entries = self._settle(frame.index, picture, coefficients, gain, background)
-        noise = frame_noise(self.noise, picture, background)
         if motion is not None:
             np.copyto(picture, background, where=~in_view(self.scale.shape, motion))
-        return Prediction(frame, self, picture, background, noise, empty_grid, motion, entries)
+            seen = Pyramid(picture)
+        return Prediction(frame, self, seen, Pyramid(background), empty_grid, motion, entries)
+
+    def repeat(self, earlier: Prediction, frame: Frame, seen: Pyramid) -> Prediction | None:
+        """An earlier frame's background for an unshaken frame, unless the scene has changed."""
+        if earlier.model is not self or self.stationary.may_change(
+            earlier.frame.index, frame.index
+        ):
+            return None
+        side = 2 * self.scale.cell
+        if not is_same_light(
+            seen.mean(side), earlier.seen.mean(side), earlier.light, self.sensitivity
+        ):
+            return None
+        return Prediction(frame, self, seen, earlier.empty, earlier.light, None, earlier.entries)
 
     def _light(self, index: int, grid: Floats) -> tuple[Floats, Floats, Floats]:
         """A frame's coefficients, the smooth gain on top of them, and the grid that both give."""

@@ -47,8 +47,10 @@ def revised_votes(
     logits = ghost_logits + np.float32(ORDER_PRIOR) * (before.astype("f") - ~(before | after))
     revised = log_votes.copy()
     for cells, own, out in zip(marked, logits, revised, strict=True):
-        verdicts = GHOST_WEIGHT * component_means(cells, own)[0, cells]
-        out[cells] = np.clip(verdicts, -MOST_LOG_VOTES, MOST_LOG_VOTES)
+        verdicts, own = component_means(cells, own)[0, cells], own[cells]
+        # An object that touches its own ghost must not be voted into the plate along with it.
+        verdicts = np.where((verdicts > 0) & (own < 0), own, verdicts)
+        out[cells] = np.clip(GHOST_WEIGHT * verdicts, -MOST_LOG_VOTES, MOST_LOG_VOTES)
     return revised
 
 

@@ -76,7 +76,7 @@ class RecursiveBackground:
     ) -> None:
         """Learn from the frame that `prediction` was made for. `rate` replaces the plate's own."""
         self._frames += 1
-        thumbnail = block_mean(prediction.picture, self.model.scale.cell)
+        thumbnail = prediction.seen.mean(self.model.scale.cell)
         even = light.relit(thumbnail, 1 / prediction.cell_gain)
         occluded = dilate(marks.voters)
         self._learn_pixels(prediction, dilate(marks.objects), occluded, rate or 1 / PLATE_MEMORY)

@@ -55,19 +55,11 @@ def full_plane(working: Plane, plane: int, prediction: Prediction) -> Plane:
     return from_reference(full, rescaled(prediction.motion, model.scale.magnification(plane)))
 
 
-@kernel
 def _is_close(light: Floats, shown: Floats, level: float) -> bool:
-    for channel in range(3):
-        total = 0.0
-        for y in range(light.shape[1]):
-            for x in range(light.shape[2]):
-                change = level * abs(light[channel, y, x] - shown[channel, y, x])
-                if change > CLOSE_EVERYWHERE:
-                    return False
-                total += change
-        if total > CLOSE_ON_AVERAGE * light[channel].size:
-            return False
-    return True
+    if light is shown:
+        return True
+    change = level * np.abs(light - shown).reshape(3, -1)
+    return bool(change.max() <= CLOSE_EVERYWHERE and change.mean(axis=1).max() <= CLOSE_ON_AVERAGE)
 
 
 @kernel

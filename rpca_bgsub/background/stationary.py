@@ -25,6 +25,13 @@ class StationaryObjects:
     gone: NDArray[Any]  # a frame by which it has surely left
     weights: Floats  # (entries, samples): which samples show it
 
+    def may_change(self, earlier: int, later: int) -> bool:
+        """Whether an object settles between two frames, or may leave."""
+        if not len(self.rows):
+            return False
+        is_leaving = (self.last_seen < later) & (earlier < self.gone)
+        return bool(((self.settled <= later) & ((earlier < self.settled) | is_leaving)).any())
+
 
 def find_stationary(
     coarse: CoarseFit, indices: NDArray[Any], clock: NDArray[Any]

@@ -15,7 +15,7 @@ from rpca_bgsub.background.alignment import (
     local_contrast,
     to_reference,
 )
-from rpca_bgsub.background.filters import Floats, block_mean, box_blur, distance
+from rpca_bgsub.background.filters import Floats, Pyramid, box_blur, distance
 from rpca_bgsub.background.scale import Scale
 
 MOST_SHAKE = 0.06  # of the picture's longer side; a camera that is further off shows another view
@@ -28,12 +28,12 @@ GREY = 1.0  # levels of chroma that compression gives a grey picture
 _LAYOUT_BLOCKS = 16  # along each side
 
 
-class Signature:
+class Signature(Pyramid):
     """A picture with the summaries that are compared between views, each made on first use."""
 
     def __init__(self, picture: Floats, scale: Scale) -> None:
-        self.picture, self.scale = picture, scale
-        self.thumbnail = block_mean(picture, scale.cell)
+        super().__init__(picture)
+        self.scale, self.thumbnail = scale, self.mean(scale.cell)
 
     @cached_property
     def pattern(self) -> NDArray[np.uint8]:

@@ -1,62 +1,64 @@
 """Keep or drop the connected components of a mask."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from rpca_bgsub.background.filters import Flags
 from rpca_bgsub.frames import Mask
+from rpca_bgsub.runtime.compiled import kernel
 
 Box = tuple[slice, slice]
+_RUN = 64  # pixels that are searched for a component's start at once
+_VISITED = 254
 
 
-class Component(NamedTuple):
-    box: Box
-    pixels: Flags  # within the box
-    area: int
-
-
-def components(mask: Mask) -> Iterator[Component]:
-    """The groups of pixels that touch, also at a corner."""
-    left, top, width, height = cv2.boundingRect(mask)
-    if not width:
-        return
-    occupied = mask[top : top + height, left : left + width]
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(occupied)
-    for label, (x, y, columns, rows, area) in enumerate(stats[1:].tolist(), 1):
-        box = np.s_[top + y : top + y + rows, left + x : left + x + columns]
-        yield Component(box, labels[y : y + rows, x : x + columns] == label, area)
-
-
-def holes(mask: Mask) -> Iterator[Component]:
-    """The parts of the picture that the mask encloses."""
-    outside = cv2.copyMakeBorder(mask, 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    cv2.floodFill(outside, None, (0, 0), (1,))
-    return components((outside[1:-1, 1:-1] == 0).view(np.uint8))
+def holes(mask: Mask) -> Iterator[tuple[Box, Flags]]:
+    """The parts of the picture that the mask encloses, each as a box and its pixels there."""
+    outlines, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for index in np.flatnonzero(tree[0, :, 3] >= 0).tolist() if outlines else ():
+        x, y, width, height = cv2.boundingRect(outlines[index])
+        box, inside = np.s_[y : y + height, x : x + width], np.zeros((height, width), np.uint8)
+        cv2.fillPoly(inside, [outlines[index]], (1,), offset=(-x, -y))
+        yield box, inside > mask[box]
 
 
 def remove_small(mask: Mask, least: int) -> None:
-    """Clear each component of fewer than `least` pixels.
+    """Clear each group of fewer than `least` pixels that touch, also at a corner."""
+    if least > 1:
+        _remove_small(mask, least, np.empty((min(least, mask.size) + 8, 2), np.int16))
 
-    Tracing outlines is several times quicker than labelling every pixel of a large mask, and only
-    an outline that encloses little, or that has holes, can belong to a small component.
+
+@kernel
+def _remove_small(mask: Mask, least: int, queue: NDArray[np.int16]) -> None:
+    """Fill from each pixel with none before or above it, but only until the group proves large.
+
+    That visits a small share of the pixels that labelling would.
     """
-    if least <= 1:
-        return
-    left, top, width, height = cv2.boundingRect(mask)
-    mask = mask[top : top + height, left : left + width]
-    if not mask.size:
-        return
-    outlines, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    enclosed = np.array([cv2.contourArea(outline) for outline in outlines])
-    parents = tree[0, :, 3]
-    holes = np.bincount(parents + 1, enclosed, len(outlines) + 1)[1:]
-    for index in np.flatnonzero((parents < 0) & (enclosed - holes < least)).tolist():
-        left, top, width, height = cv2.boundingRect(outlines[index])
-        part = mask[top : top + height, left : left + width]
-        start = outlines[index][0, 0] - (left, top)
-        area, filled, *_ = cv2.floodFill(part.copy(), None, start.tolist(), (0,), flags=8)
-        if area < least:
-            part[:] = filled
+    u, byte = np.uint64, np.uint8
+    rows, columns = mask.shape
+    for y in range(rows):
+        above, is_covered = u(max(y - 1, 0)), byte(255 * (y > 0))
+        for left in range(0, columns, _RUN):
+            right, rises = min(left + _RUN, columns), byte(0)
+            for at in range(u(left), u(right)):
+                rises = byte(rises | mask[y, at] & ~(mask[above, at] & is_covered))
+            for x in range(left, right if rises else left):
+                if not mask[y, x] or mask[above, x] & is_covered or (x and mask[y, x - 1]):
+                    continue
+                queue[0, 0], queue[0, 1], mask[y, x] = y, x, _VISITED
+                done, found, is_large = 0, 1, False
+                while done < found and not is_large:
+                    row, column = queue[done, 0], queue[done, 1]
+                    for i in range(max(row - 1, 0), min(row + 2, rows)):
+                        for j in range(max(column - 1, 0), min(column + 2, columns)):
+                            if mask[u(i), u(j)] == 255:
+                                queue[found, 0], queue[found, 1], mask[i, j] = i, j, _VISITED
+                                found += 1
+                                # What lies in the rows above has been found large already.
+                                is_large |= (found >= least) | (i < y)
+                    done += 1
+                for n in range(found):
+                    mask[queue[n, 0], queue[n, 1]] = 255 * is_large

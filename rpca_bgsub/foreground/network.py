@@ -12,15 +12,18 @@ from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from rpca_bgsub.background.filters import Floats, square
-from rpca_bgsub.foreground.features import CHANNELS, features
+from rpca_bgsub.background.filters import Floats, Pyramid, square
+from rpca_bgsub.foreground.components import Box
+from rpca_bgsub.foreground.features import features
 from rpca_bgsub.frames import Mask
 from rpca_bgsub.runtime.compiled import kernel
 
 WEIGHTS = files(__package__) / "sparse_step.onnx"
 STRIDE = 16  # pixels; the network halves its input four times
 CONTEXT = 8  # pixels, at least, that the network sees around a change
+LOGIT_STEP = 1 / 8  # between two bytes of the network's output
 EMPTY = np.float32(-8)  # the logit of a pixel on which the network did not run
 
 # A change counts as above the noise if the mean over 2x2 pixels passes the sum of these:
@@ -29,12 +32,10 @@ GATE_SHARE = 0.02  # of the background's luma
 GATE_DEVIATIONS = 2.5  # of the noise
 SENSITIVITY_BIAS = 1.5  # logits added for each doubling of the sensitivity
 
-Box = tuple[slice, slice]
-
 
 def sparse_step(
-    picture: Floats,
-    background: Floats,
+    seen: Pyramid,
+    empty: Pyramid,
     noise: Floats,
     sensitivity: float,
     *,
@@ -47,28 +48,21 @@ def sparse_step(
     a half-size mask of the changes. The first logit says that an object is there, and the second
     that the object is in the background and not in the picture: a ghost.
     """
+    changes = np.empty(seen.mean(2).shape[1:], np.uint8)
     # While a fit is under way, unmarked objects still swell the root mean square errors.
-    changes = find_changes(picture, background, noise[:2] if is_fitting else noise[2:], sensitivity)
-    if changes is None:
+    deviations = noise[:2] if is_fitting else noise[2:]
+    if not _gate(seen.mean(2), empty.mean(2), deviations, np.float32(sensitivity), changes):
         return None
+    picture, background = seen.picture, empty.picture
+    if sensitivity > 1:  # a faint object is shown to the network as a plainer one
+        picture, noise = background + sensitivity * (picture - background), sensitivity * noise
     logits = np.full((2, *picture.shape[1:]), EMPTY)
-    for rows, columns in _boxes(changes):
-        box = np.s_[:, rows, columns]
-        seen, empty, deviations = picture[box], background[box], noise[box]
-        if sensitivity > 1:  # a faint object is shown to the network as a plainer one
-            seen, deviations = empty + sensitivity * (seen - empty), sensitivity * deviations
-        logits[box] = _run(seen, empty, deviations, threads)
-        logits[0, rows, columns] += SENSITIVITY_BIAS * math.log2(sensitivity)
+    bias = np.float32(SENSITIVITY_BIAS * math.log2(sensitivity))
+    for box in _boxes(changes):
+        inputs = {"features": features(picture, background, noise, box)[None]}
+        (squares,) = _session(threads).run(None, inputs)
+        _spread(squares[0], bias, box[0].start, box[1].start, logits)
     return logits, changes
-
-
-def find_changes(
-    picture: Floats, background: Floats, noise: Floats, sensitivity: float
-) -> Mask | None:
-    """A half-size mask of where the residual rises above the noise of luma and chroma, if any."""
-    changes = np.empty((picture.shape[1] // 2, picture.shape[2] // 2), np.uint8)
-    _gate(picture, background, noise, np.float32(sensitivity), changes)
-    return changes if cv2.hasNonZero(changes) else None
 
 
 @cache
@@ -85,19 +79,6 @@ def _session(threads: int = 1) -> Any:
     # Both would keep memory for every size of box that they have met.
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     return onnxruntime.InferenceSession(WEIGHTS.read_bytes(), options, ["CPUExecutionProvider"])
-
-
-def _run(picture: Floats, background: Floats, noise: Floats, threads: int) -> Floats:
-    _, rows, columns = picture.shape
-    inputs = [picture, background, noise]
-    if rows % STRIDE or columns % STRIDE:
-        padding = (0, 0), (0, -rows % STRIDE), (0, -columns % STRIDE)
-        inputs = [np.pad(array, padding, "symmetric") for array in inputs]
-    planar = features(*inputs)
-    # The runtime could interleave the channels itself, but is slow at it for common sizes.
-    interleaved = cv2.transpose(planar.reshape(CHANNELS, -1)).reshape(1, *planar.shape[1:], -1)
-    (logits,) = _session(threads).run(None, {"features": interleaved})
-    return np.asarray(logits[0, :, :rows, :columns])
 
 
 def _boxes(changes: Mask) -> list[Box]:
@@ -118,23 +99,33 @@ def _boxes(changes: Mask) -> list[Box]:
 
 
 @kernel
-def _gate(
-    picture: Floats, background: Floats, noise: Floats, sensitivity: np.float32, out: Mask
+def _spread(
+    squares: NDArray[np.uint8], bias: np.float32, top: int, left: int, logits: Floats
 ) -> None:
+    """Put the network's bytes, which come four to a square, in their places as logits."""
+    f, u = np.float32, np.uint64
+    for output in range(2):
+        middle = f(127.5 * LOGIT_STEP) - (f(0) if output else bias)
+        for row in range(min(2 * len(squares), logits.shape[1] - top)):
+            y, place = u(top + row), u(4 * output + row % 2 * 2)
+            for column in range(min(squares.shape[1], (logits.shape[2] - left) // 2)):
+                for side in range(u(2)):
+                    value = f(squares[u(row // 2), u(column), place + side]) * f(LOGIT_STEP)
+                    logits[output, y, u(left + 2 * column) + side] = value - middle
+
+
+@kernel
+def _gate(seen: Floats, empty: Floats, noise: Floats, sensitivity: np.float32, out: Mask) -> bool:
+    """Mark where half-size pictures differ by more than the noise; say if that is anywhere."""
     f = np.float32
     floor, share = f(GATE_FLOOR) / sensitivity, f(GATE_SHARE) / sensitivity
-    deviations = f(GATE_DEVIATIONS) / max(sensitivity, f(1))
-    sums = np.empty((3, picture.shape[2]), f)
-    for row in range(len(out)):
-        y = 2 * row
-        for c in range(3):
-            for x in range(picture.shape[2]):
-                upper = picture[c, y, x] - background[c, y, x]
-                sums[c, x] = upper + picture[c, y + 1, x] - background[c, y + 1, x]
-        for column in range(np.uint64(out.shape[1])):
-            x, beside = column + column, column + column + np.uint64(1)
-            least = floor + share * abs(background[0, y, x]) + deviations * noise[0, y, x]
-            luma = ((sums[0, x] + sums[0, beside]) / least) ** 2
-            chroma = (sums[1, x] + sums[1, beside]) ** 2 + (sums[2, x] + sums[2, beside]) ** 2
-            chroma /= (floor + deviations * noise[1, y, x]) ** 2
-            out[row, column] = 255 * (luma + chroma > f(16))
+    deviations, found = f(GATE_DEVIATIONS) / max(sensitivity, f(1)), False
+    for y in range(len(out)):
+        for x in range(np.uint64(out.shape[1])):
+            least = floor + share * abs(empty[0, y, x]) + deviations * noise[0, 2 * y, x + x]
+            luma = ((seen[0, y, x] - empty[0, y, x]) / least) ** 2
+            chroma = (seen[1, y, x] - empty[1, y, x]) ** 2 + (seen[2, y, x] - empty[2, y, x]) ** 2
+            is_change = luma + chroma / (floor + deviations * noise[1, 2 * y, x + x]) ** 2 > f(1)
+            out[y, x] = is_change
+            found |= is_change
+    return found

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rpca_bgsub.background.filters import Flags, Floats
+from rpca_bgsub.background.filters import Flags, Floats, Pyramid
 from rpca_bgsub.background.marking import LIKELY_MARK, Marks
 from rpca_bgsub.background.model import Prediction
 from rpca_bgsub.background.scale import Scale
-from rpca_bgsub.foreground.candidates import LEAST_EVIDENCE, SURE_LOGIT, Candidates
+from rpca_bgsub.foreground.candidates import Candidates
 from rpca_bgsub.foreground.components import remove_small
-from rpca_bgsub.foreground.network import EMPTY, find_changes, sparse_step
-from rpca_bgsub.foreground.regions import plausible_regions
+from rpca_bgsub.foreground.network import sparse_step
+from rpca_bgsub.foreground.regions import SURE_LOGIT, keep_only, plausible_regions
 from rpca_bgsub.foreground.specks import add_specks, lone_specks, smallest_resolved
 from rpca_bgsub.foreground.upsampling import full_size_mask
 from rpca_bgsub.frames import Mask, empty_mask
@@ -38,25 +38,19 @@ class Segmenter:
 
     def mark(self, picture: Floats, background: Floats, noise: Floats, dynamic: Flags) -> Marks:
         """The cells that objects cover in a sample, which is what fitting a background needs."""
-        result = sparse_step(picture, background, noise, self.sensitivity, is_fitting=True)
+        seen, empty = Pyramid(picture), Pyramid(background)
+        result = sparse_step(seen, empty, noise, self.sensitivity, is_fitting=True)
         if result is None:
             return Marks.none(dynamic.shape)
-        (logits, ghost_logits), _ = result
+        logits, ghost_logits = result[0]
         confidence = np.zeros_like(logits)
-        for (box, pixels, _), mean in plausible_regions(logits, picture, background, dynamic):
-            confidence[box][pixels] = mean
+        for region in plausible_regions(*result, seen, empty, dynamic):
+            confidence[region.box][region.pixels] = region.mean_logit
         confidence[lone_specks(picture, background, noise)] = SURE_LOGIT
         return Marks.of(confidence, ghost_logits, len(logits) // len(dynamic))
 
-    def is_quiet(self, picture: Floats, earlier: Prediction) -> bool:
-        """Whether an earlier frame's background explains a picture, so that its mask is empty."""
-        if self._wants_specks(earlier.model.scale):
-            return False
-        noise = earlier.model.noise[2:]
-        return find_changes(picture, earlier.background, noise, self.sensitivity) is None
-
     def candidates(self, prediction: Prediction) -> Candidates | None:
-        inputs = prediction.picture, prediction.background, prediction.noise
+        inputs = prediction.seen, prediction.empty, prediction.noise
         result = sparse_step(*inputs, self.sensitivity, is_fitting=False, threads=self.threads)
         return result and Candidates.of(prediction, *result, self.sensitivity)
 
@@ -90,16 +84,18 @@ class Segmenter:
         if candidates is None:
             return Marks.none(scale.cells)
         confidence = np.zeros(scale.shape, np.float32)
-        for (box, pixels, _), mean, evidence in candidates.regions:
-            if evidence >= LEAST_EVIDENCE:
-                # One frame cannot be looked at again, so each region counts as at least likely.
-                confidence[box][pixels] = LIKELY_MARK + mean
+        for region in filter(candidates.has_evidence, candidates.regions):
+            # One frame cannot be looked at again, so each region counts as at least likely.
+            confidence[region.box][region.pixels] = LIKELY_MARK + region.mean_logit
         return Marks.of(confidence, candidates.ghost_logits, scale.cell)
 
     def warm_up(self, prediction: Prediction) -> None:
         """Load the network and the kernels now, so that the first object causes no stall."""
-        self.candidates(replace(prediction, picture=prediction.background + 255))
-        full_size_mask(np.full_like(prediction.picture[0], EMPTY), prediction)
+        blot = prediction.background.copy()
+        blot[0, :16, :16] += np.where(blot[0, :16, :16] < 128, 127, -127)
+        self.candidates(replace(prediction, seen=Pyramid(blot)))
+        logits, _ = keep_only(np.zeros_like(blot[0]), [])
+        remove_small(full_size_mask(logits, prediction), SMALLEST_OBJECT)
 
     def _wants_specks(self, scale: Scale) -> bool:
         return self.min_area is not None and self.min_area < smallest_resolved(scale)

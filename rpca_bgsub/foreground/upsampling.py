@@ -24,7 +24,7 @@ def full_size_mask(logits: Floats, prediction: Prediction) -> Mask:
     if motion is not None:  # the border was not judged, so it follows its neighbours
         inner = logits[BORDER:-BORDER, BORDER:-BORDER]
         logits = from_reference(np.pad(inner, BORDER, "edge"), motion)
-    working = np.asarray(cv2.compare(logits, np.zeros_like(logits), cv2.CMP_GT))
+    working = (logits > 0).view(np.uint8)
     mask = np.zeros((layout.height, layout.width), np.uint8)
     if model.textures:
         blocks, entries, unit = (
@@ -36,7 +36,7 @@ def full_size_mask(logits: Floats, prediction: Prediction) -> Mask:
         blocks = np.zeros((1, model.scale.cell, model.scale.cell), np.int16)
         entries, unit = np.zeros_like(prediction.entries), np.float32(0)
     _place_edges(
-        cv2.blur(working, (3, 3)),
+        cv2.boxFilter(working, -1, (3, 3), normalize=False),
         logits,
         (prediction.picture, prediction.background, model.colour.backward[plane]),
         (blocks, entries, prediction.cell_gain * unit),
@@ -69,23 +69,23 @@ def _place_edges(
 ) -> None:
     """Upsample the logits, and move the edge by each full-size pixel's own change.
 
-    `around` is the blurred working mask: where it is 0 or 255, no edge is near. Elsewhere a pixel
-    leans inwards if it differs from the full-size background by more than `EDGE_LEVEL` of the
-    strongest change nearby.
+    `around` counts the working mask's pixels in each 3x3: at 0 or 9, no edge is near. Elsewhere
+    a pixel leans inwards if it differs from the full-size background by more than `EDGE_LEVEL` of
+    the strongest change nearby.
     """
     f, u = np.float32, np.uint64
     picture, background, to_values = small
     blocks, entries, gain = texture
     cell = blocks.shape[1] // step
     rows, columns = logits.shape
-    near = np.empty((2, 3, 3), f)  # the scaled logits and the background around a working pixel
+    near = np.empty((2, 4, 3), f)  # the scaled logits and the background around a working pixel
     for row in range(rows):
         top, bottom = row * step, min((row + 1) * step, mask.shape[0])
         for column in range(columns):
             if not around[row, column]:
                 continue
             left, right = column * step, min((column + 1) * step, mask.shape[1])
-            if around[row, column] == 255:
+            if around[row, column] == 9:
                 for y in range(top, bottom):
                     for x in range(left, right):
                         mask[u(y), u(x)] = 255
@@ -93,39 +93,32 @@ def _place_edges(
             contrast = f(1e-3)
             for i in range(3):
                 for j in range(3):
-                    y, x = (
-                        min(max(row + i - 1, 0), rows - 1),
-                        min(max(column + j - 1, 0), columns - 1),
-                    )
+                    v = u(min(max(row + i - 1, 0), rows - 1))
+                    h = u(min(max(column + j - 1, 0), columns - 1))
                     value, change = to_values[3], f(0)
                     for channel in range(3):
-                        behind = background[channel, u(y), u(x)]
-                        value += to_values[channel] * behind
-                        change += to_values[channel] * (picture[channel, u(y), u(x)] - behind)
-                    inside = min(max(f(0.5) + logits[u(y), u(x)] / f(LOGIT_RANGE), f(0)), f(1))
-                    near[0, i, j], near[1, i, j] = inside, value
-                    contrast = max(contrast, abs(change))
-            weight = f(EDGE_WEIGHT * min(float(contrast) / trusted, 1.0))
+                        value += to_values[channel] * background[channel, v, h]
+                        change += to_values[channel] * picture[channel, v, h]
+                    near[0, i, j] = min(max(f(0.5) + logits[v, h] / f(LOGIT_RANGE), f(0)), f(1))
+                    near[1, i, j] = value
+                    contrast = max(contrast, abs(change + to_values[3] - value))
+            weight = f(EDGE_WEIGHT) * min(contrast / f(trusted), f(1))
             entry, lit = entries[row // cell, column // cell], gain[row // cell, column // cell]
             block_top, block_left = row // cell * cell * step, column // cell * cell * step
             for y in range(top, bottom):
-                down = (f(y - top) + f(0.5)) / f(step) + f(0.5)
+                down = (f(y - top) + f(0.5)) / f(step) - f(0.5)
+                for image in range(2):  # the last row of `near` gets this line's values
+                    for j in range(3):
+                        other = near[image, 2, j] if down > 0 else near[image, 0, j]
+                        middle = near[image, 1, j]
+                        near[image, 3, j] = middle + abs(down) * (other - middle)
                 for x in range(left, right):
-                    across = (f(x - left) + f(0.5)) / f(step) + f(0.5)
-                    inside = _blend(near, 0, down, across)
-                    if f(0.001) < inside < f(0.999):
-                        fine = lit * f(blocks[entry, u(y - block_top), u(x - block_left)])
-                        change = abs(f(plane[u(y), u(x)]) - _blend(near, 1, down, across) - fine)
-                        inside += weight * (min(change / contrast, f(1)) - f(EDGE_LEVEL))
+                    across = (f(x - left) + f(0.5)) / f(step) - f(0.5)
+                    side, share = u(2 * (across > 0)), abs(across)
+                    inside = near[0, 3, 1] + share * (near[0, 3, side] - near[0, 3, 1])
+                    behind = near[1, 3, 1] + share * (near[1, 3, side] - near[1, 3, 1])
+                    behind += lit * f(blocks[u(entry), u(y - block_top), u(x - block_left)])
+                    change = min(abs(f(plane[u(y), u(x)]) - behind) / contrast, f(1))
+                    is_open = (inside > f(0.001)) & (inside < f(0.999))
+                    inside += f(is_open) * weight * (change - f(EDGE_LEVEL))
                     mask[u(y), u(x)] = 255 * (inside > f(0.5))
-
-
-@kernel
-def _blend(images: Floats, image: int, y: np.float32, x: np.float32) -> np.float32:
-    i, j = np.uint8(y), np.uint8(x)
-    down, across = y - np.float32(i), x - np.float32(j)
-    upper = images[image, i, j] + across * (images[image, i, j + 1] - images[image, i, j])
-    lower = images[image, i + 1, j] + across * (
-        images[image, i + 1, j + 1] - images[image, i + 1, j]
-    )
-    return np.float32(upper + down * (lower - upper))

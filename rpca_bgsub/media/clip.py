@@ -1,16 +1,16 @@
 """An opened input: its frames within a time range, and what is known about them."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing
 from threading import Lock
 
 import numpy as np
 
 from rpca_bgsub.errors import ClipError
-from rpca_bgsub.frames import Frame
+from rpca_bgsub.frames import Frame, Offer
 from rpca_bgsub.media.read.faults import FaultLog
-from rpca_bgsub.media.read.footage import Footage
+from rpca_bgsub.media.read.footage import Footage, Slot
 
 _ROUNDING = 1e-6  # seconds; a frame this near to a limit of the range is on it
 _LEVEL_SAMPLES = 24  # frames that the display window is measured on
@@ -29,6 +29,7 @@ class Clip:
 
     def __init__(self, footage: Footage, start: float | None, end: float | None) -> None:
         self.layout = footage.layout
+        self.can_skip = footage.can_skip
         self.rate = footage.rate
         self.pixel_aspect = footage.pixel_aspect
         self.colour = footage.colour
@@ -47,33 +48,41 @@ class Clip:
             return None
         return max(0, math.ceil(last) - max(0, math.ceil(self._start * self.rate))) or None
 
-    def frames(
-        self, wanted: Callable[[int, float], bool] | None = None
-    ) -> Generator[Frame, None, None]:
-        """Start a pass. One without `wanted` that runs to its end completes `warnings`."""
+    def frames(self) -> Generator[Frame, None, None]:
+        """Start a pass. One that runs to its end completes `warnings`."""
         log = FaultLog(self._start, self._end)
-        time, has_begun, gap_is_pending = 0.0, False, False
-        with closing(self._footage.slots(log)) as slots:
-            for index, (time, load, after_gap) in enumerate(slots):
-                if time >= self._end:
-                    break
-                if time < self._start:
-                    continue
+        has_begun = gap_is_pending = False
+        with closing(self._in_range(self._footage.every_slot(log))) as slots:
+            for index, slot in slots:
                 # A gap before a frame that cannot be decoded passes to the next one.
-                gap_is_pending |= after_gap and has_begun
+                gap_is_pending |= slot.after_gap and has_begun
                 has_begun = True
-                if wanted and not wanted(index, time):
+                if planes := slot.load():
+                    yield Frame(index, slot.time, planes, gap_is_pending)
                     gap_is_pending = False
-                elif planes := load():
-                    yield Frame(index, time, planes, gap_is_pending)
-                    gap_is_pending = False
+        self.warnings = self._footage.warnings + log.warnings()
+
+    def offers(self) -> Generator[Offer, None, None]:
+        """Start a pass that decodes only what is asked for, as far as the codec allows."""
+        with closing(self._in_range(self._footage.slots(FaultLog(0, 0)))) as slots:
+            for index, slot in slots:
+                yield Offer(index, slot.time, slot.load, slot.depth)
+
+    def _in_range(
+        self, slots: Generator[Slot, None, None]
+    ) -> Generator[tuple[int, Slot], None, None]:
+        time = 0.0
+        with closing(slots):
+            for index, slot in enumerate(slots):
+                if (time := slot.time) >= self._end:
+                    break
+                if time >= self._start:
+                    yield index, slot
         if time < self._start:
             raise ClipError(
                 f"the last frame is at {time:.2f} s; give an earlier --start, "
                 "or for a time of day its date too"
             )
-        if wanted is None:
-            self.warnings = self._footage.warnings + log.warnings()
 
     @property
     def levels(self) -> tuple[int, int] | None:
@@ -89,8 +98,9 @@ class Clip:
         stride = max(1, (self.expected_frames or _LEVEL_SAMPLES**2) // _LEVEL_SAMPLES)
         channels = 3 if self.layout.model == "rgb" else 1
         ranges = [
-            np.quantile(frame.planes[:channels], (_STRAY_PIXELS, 1 - _STRAY_PIXELS))
-            for frame in self.frames(lambda index, _: index % stride == 0)
+            np.quantile(planes[:channels], (_STRAY_PIXELS, 1 - _STRAY_PIXELS))
+            for offer in self.offers()
+            if offer.frame % stride == 0 and (planes := offer.load())
         ]
         lows, highs = np.transpose(ranges or [np.array((0, top))])
         low = np.quantile(lows, _STRAY_FRAMES, method="nearest")

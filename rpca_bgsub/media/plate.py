@@ -38,12 +38,9 @@ def read_plate(path: Path, clip: Clip) -> Planes:
 def _median_frame(clip: Clip) -> NDArray[Any] | None:
     kept: list[Planes] = []
     stride = 1
-
-    def is_wanted(index: int, time: float) -> bool:
-        return index % stride == 0
-
-    for frame in clip.frames(is_wanted):
-        kept.append(frame.planes)
+    for offer in clip.offers():
+        if offer.frame % stride == 0 and (planes := offer.load()):
+            kept.append(planes)
         if len(kept) > 2 * _MEDIAN_OF:  # headers lie about the length, so thin out on the way
             kept, stride = kept[::2], 2 * stride
     if not kept:

@@ -13,7 +13,7 @@ from rpca_bgsub.background.given import OTHER_VIEW, lay_on_view
 from rpca_bgsub.background.grouping import card_leeway, group_samples
 from rpca_bgsub.background.light import Solver
 from rpca_bgsub.background.model import BackgroundModel
-from rpca_bgsub.background.scale import Scale
+from rpca_bgsub.background.scale import Reduced, Scale
 from rpca_bgsub.background.views import Signature, View
 from rpca_bgsub.errors import ClipError
 from rpca_bgsub.foreground.segmenter import Segmenter
@@ -39,7 +39,7 @@ class Chunk:
 
 class Located(NamedTuple):
     frame: Frame
-    picture: Floats  # at working size
+    seen: Signature
     placement: Placement | BlindReason
 
 
@@ -86,29 +86,31 @@ class ChunkFitter:
 
 
 def locate_frames(
-    frames: Iterable[Frame], chunks: Iterator[Chunk], on_chunk: Callable[[ChunkRecord], None]
+    frames: Iterable[tuple[Frame, Reduced]],
+    chunks: Iterator[Chunk],
+    on_chunk: Callable[[ChunkRecord], None],
 ) -> Iterator[Located]:
     """Find each frame's view, and report each run of frames that one model has served."""
     chunk, follower = next(chunks), ViewFollower()
     follower.use(chunk.views)
     serving: BackgroundModel | None = None
     first = last = 0
-    for frame in frames:
+    for frame, reduced in frames:
         if frame.opens_file and serving:  # each file's report is written as the file ends
             on_chunk(replace(serving.record, first_frame=first, last_frame=last))
             serving = None
         while frame.index > chunk.last_frame:
             chunk = next(chunks)
             follower.use(chunk.views)
-        picture = chunk.colour.picture(chunk.scale.reduce(frame.planes))
+        seen = Signature(chunk.colour.picture(reduced), chunk.scale)
         clock = float(np.interp(frame.index, chunk.sample_frames, chunk.sample_clocks))
-        placement = follower.follow(Signature(picture, chunk.scale), clock)
+        placement = follower.follow(seen, clock)
         if isinstance(placement, Placement):
             if placement.model is not serving:
                 if serving:
                     on_chunk(replace(serving.record, first_frame=first, last_frame=last))
                 serving, first = placement.model, frame.index
             last = frame.index
-        yield Located(frame, picture, placement)
+        yield Located(frame, seen, placement)
     if serving:
         on_chunk(replace(serving.record, first_frame=first, last_frame=last))

@@ -1,11 +1,10 @@
 """The default way of separating: models are fitted ahead, and worker threads apply them."""
 
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from rpca_bgsub.background.follower import Placement
 from rpca_bgsub.background.light import Solver
 from rpca_bgsub.background.model import Prediction
 from rpca_bgsub.background.rendering import Renderer
@@ -19,7 +18,6 @@ from rpca_bgsub.frames import (
     Frame,
     FrameSource,
     Mask,
-    PixelLayout,
     Separation,
     empty_mask,
 )
@@ -29,7 +27,7 @@ from rpca_bgsub.pipeline.plan import Plan
 from rpca_bgsub.pipeline.sampler import windows
 from rpca_bgsub.runtime.executor import Executor, batched
 
-QUIET_RUN = 16  # frames that one prediction may clear
+LIGHT_RUN = 16  # frames that one fit of the light may serve
 PARTICLES_REMOVED = (
     "clean-up removed many tiny moving specks; if they are particles, --min-area 1 keeps them"
 )
@@ -57,13 +55,11 @@ def separate_refined(
     solver = Solver(options.method, options.lam, options.max_rank)
 
     def examine(job: tuple[Located, Prediction | None]) -> _Examined:
-        (frame, picture, placement), quiet = job
+        (frame, seen, placement), prediction = job
         if isinstance(placement, str):
             return _Examined(frame, placement)
-        if quiet and not backgrounds:
-            return _Examined(frame, replace(quiet, frame=frame, picture=picture))
-        prediction = placement.model.predict(frame, picture, placement.motion)
-        return _Examined(frame, prediction, None if quiet else segmenter.candidates(prediction))
+        prediction = prediction or placement.model.predict(frame, seen, placement.motion)
+        return _Examined(frame, prediction, segmenter.candidates(prediction))
 
     def segment(job: tuple[_Examined, list[Candidates | None]]) -> tuple[_Examined, Mask]:
         examined, neighbours = job
@@ -72,16 +68,13 @@ def separate_refined(
         return examined, segmenter.mask(examined.prediction, examined.candidates, neighbours)
 
     with Executor(min(threads, plan.batches), plan.batch, plan.batches) as executor:
-        in_background = partial(executor.ahead, depth=2) if plan.two_samplers else None
-        stoppable = _Stoppable(source, executor)
-        sampled = windows(stoppable, scale, options.hold, plan.capacity, in_background)
+        sampled = windows(source, scale, options.hold, plan.capacity, executor, plan.readers)
         fitter = ChunkFitter(scale, segmenter, solver, executor, options.background)
         chunks = executor.ahead(map(fitter.fit, sampled), 1)
-        batches = executor.ahead(
-            batched(source.frames(), plan.batch), plan.batches, plan.head_start
-        )
+        reduced = ((frame, scale.reduce(frame.planes)) for frame in source.frames())
+        batches = executor.ahead(batched(reduced, plan.batch), plan.batches, plan.head_start)
         located = locate_frames(chain.from_iterable(batches), chunks, on_chunk)
-        examined = _with_neighbours(executor.stream(examine, _with_quiet(located, segmenter)))
+        examined = _with_neighbours(executor.stream(examine, _with_light(located)))
         renderer, checked = Renderer(), None
         for (frame, prediction, _), mask in executor.stream(segment, examined):
             if isinstance(prediction, str):
@@ -96,25 +89,21 @@ def separate_refined(
             yield Separation(frame, mask, renderer.render(prediction) if backgrounds else None)
 
 
-def _with_quiet(
-    frames: Iterator[Located], segmenter: Segmenter
-) -> Iterator[tuple[Located, Prediction | None]]:
-    """Pair each frame with a recent frame's prediction, if that still explains every pixel.
+def _with_light(frames: Iterator[Located]) -> Iterator[tuple[Located, Prediction | None]]:
+    """Pair each frame with its background, unless it is blind or shaken.
 
-    Most of an archive is quiet, and such a frame then needs no fit of its light.
+    The light seldom changes from one frame to the next, so most frames share a recent one's.
     """
     recent: Prediction | None = None
     for located in frames:
-        frame, picture, placement = located
-        if isinstance(placement, str) or placement.motion is not None:
-            recent = None
-        elif frame.index % QUIET_RUN == 0:
-            recent = placement.model.predict(frame, picture)
-        elif recent and recent.model is not placement.model:
-            recent = None
-        if recent and not segmenter.is_quiet(picture, recent):
-            recent = None
-        yield located, recent
+        frame, seen, placement = located
+        prediction = None
+        if isinstance(placement, Placement) and placement.motion is None:
+            if recent and frame.index % LIGHT_RUN:
+                prediction = placement.model.repeat(recent, frame, seen)
+            if not prediction:
+                prediction = recent = placement.model.predict(frame, seen)
+        yield located, prediction
 
 
 def _with_neighbours(
@@ -127,22 +116,3 @@ def _with_neighbours(
         yield current, [*before, following.candidates]
         before, current = [current.candidates], following
     yield current, before
-
-
-@dataclass(frozen=True)
-class _Stoppable:
-    """A source whose passes end with the executor, even while they want no frame."""
-
-    source: FrameSource
-    executor: Executor
-
-    @property
-    def layout(self) -> PixelLayout:
-        return self.source.layout
-
-    def frames(self, wanted: Callable[[int, float], bool] | None = None) -> Iterator[Frame]:
-        def checked(index: int, time: float) -> bool:
-            self.executor.check()
-            return wanted is None or wanted(index, time)
-
-        return self.source.frames(checked)

@@ -10,7 +10,8 @@ FEWEST = Capacity(samples=40, full=8)
 MOST = Capacity(samples=112, full=32)  # more would cost time, and gain no quality
 BATCH_PIXELS = 600_000  # small frames travel in batches, so that hand-overs cost little
 FEWEST_BATCHES = 2  # in each stage at once
-MOST_HEAD_START = 2**28  # bytes; about what an idle core decodes during the fit
+MOST_READERS = 4
+MOST_HEAD_START = 2**27  # bytes; about what an idle core decodes during the fit
 
 # Measured bytes. Two models exist at once: the one in use, and the next.
 MODEL_PER_WORKING_PIXEL = 140
@@ -28,7 +29,7 @@ class Plan:
     capacity: Capacity
     batch: int  # frames
     batches: int
-    two_samplers: bool
+    readers: int  # of the first window
     head_start: int  # batches that an idle core reads while the first model is being fitted
 
     @classmethod
@@ -44,12 +45,12 @@ class Plan:
         batches = min(FEWEST_BATCHES + more, threads + 1)
         spare = memory - most - (batches - FEWEST_BATCHES) * _batch_bytes(scale)
         spare = max(0, spare) if threads > 1 else 0
-        second_sampler = _sample_bytes(scale, MOST) + DECODER_FRAMES * scale.layout.frame_bytes
-        two_samplers = spare >= second_sampler
-        waiting = min(spare - two_samplers * second_sampler, MOST_HEAD_START)
+        reader = DECODER_FRAMES * scale.layout.frame_bytes + FRAME_OVERHEAD
+        readers = min(1 + spare // reader, threads, MOST_READERS)
+        waiting = min(spare - (readers - 1) * reader, MOST_HEAD_START)
         held = PADDING * scale.layout.frame_bytes + FRAME_OVERHEAD
         head_start = int(waiting / (_batch(scale) * held))
-        return cls(capacity, _batch(scale), batches, two_samplers, head_start)
+        return cls(capacity, _batch(scale), batches, readers, head_start)
 
 
 def least_memory(scale: Scale) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from threading import Lock
 from rpca_bgsub import media
 from rpca_bgsub.config.settings import Settings
 from rpca_bgsub.errors import ClipError
-from rpca_bgsub.frames import Frame, Separation
+from rpca_bgsub.frames import Frame, Offer, Planes, Separation
 from rpca_bgsub.outputs.fanout import needs_background
 from rpca_bgsub.pipeline.clip_run import Stages, write_result
 from rpca_bgsub.pipeline.order import Order, Piece
@@ -38,7 +38,7 @@ class JoinedSource:
         self.errors: dict[Path, Exception] = {}
         self._served, self._open = served, cache(open_clip)
         self._opening = Lock()
-        self.layout = self.clip(served[0]).layout
+        self.layout, self.can_skip = self.clip(served[0]).layout, self.clip(served[0]).can_skip
         first, last = served[0], served[-1]
         begin = first.offset + first.start - reach
         end = last.offset + (last.end or last.duration) + reach
@@ -56,30 +56,36 @@ class JoinedSource:
         with self._opening:  # every thread must get the same one, as it gathers the warnings
             return self._open(piece.path, start=piece.start, end=piece.end)
 
-    def frames(self, wanted: Callable[[int, float], bool] | None = None) -> Iterator[Frame]:
-        for piece in self._sampled if wanted else self._served:
+    def frames(self) -> Iterator[Frame]:
+        for piece in self._served:
             try:
-                yield from self._frames_of(piece, wanted)
+                with closing(self._unchanged(piece).frames()) as frames:
+                    for count, frame in enumerate(frames):
+                        if frame.index >= piece.most_frames:
+                            raise ClipError(_CHANGED)
+                        index, time = piece.first_frame + frame.index, piece.offset + frame.time
+                        yield replace(frame, index=index, time=time, opens_file=not count)
             except (ClipError, OSError) as error:
-                if not wanted:
-                    self.errors[piece.path] = error
+                self.errors[piece.path] = error
 
-    def _frames_of(
-        self, piece: Piece, wanted: Callable[[int, float], bool] | None
-    ) -> Iterator[Frame]:
-        def asked(index: int, time: float) -> bool:
-            assert wanted
-            is_known = index < piece.most_frames
-            return is_known and wanted(piece.first_frame + index, piece.offset + time)
+    def offers(self) -> Iterator[Offer]:
+        for piece in self._sampled:
+            with suppress(ClipError, OSError), closing(self._unchanged(piece).offers()) as offers:
+                for index, time, load, depth in offers:
+                    if index < piece.most_frames:
+                        where = piece.first_frame + index, piece.offset + time
+                        yield Offer(*where, partial(_or_lost, load), depth)
 
+    def _unchanged(self, piece: Piece) -> media.Clip:
         if (clip := self.clip(piece)).layout != self.layout:
             raise ClipError(_CHANGED)
-        with closing(clip.frames(wanted and asked)) as frames:
-            for count, frame in enumerate(frames):
-                if frame.index >= piece.most_frames:
-                    raise ClipError(_CHANGED)
-                index, time = piece.first_frame + frame.index, piece.offset + frame.time
-                yield replace(frame, index=index, time=time, opens_file=not count)
+        return clip
+
+
+def _or_lost(load: Callable[[], Planes | None]) -> Planes | None:
+    with suppress(ClipError, OSError):
+        return load()
+    return None
 
 
 class RecordingRun(ExitStack):

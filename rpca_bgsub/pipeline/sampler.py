@@ -7,23 +7,29 @@ stands behind anyone who waits, and how long they have waited.
 
 import bisect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, pairwise, starmap
+from typing import NamedTuple
 
 from rpca_bgsub.background.samples import Sample
 from rpca_bgsub.background.scale import Scale
-from rpca_bgsub.frames import FrameSource
+from rpca_bgsub.frames import FrameSource, Offer
 from rpca_bgsub.pipeline.hold import HOLD_FRAMES, HOLD_SECONDS, SPAN_MARGIN, WINDOW_SPANS
+from rpca_bgsub.runtime.executor import Executor
 
 # Once a window has `ENOUGH` samples, it takes no more than the `DENSEST` share of its frames,
 # since neighbouring frames add little.
 ENOUGH, DENSEST = 40, 0.25
-TURN = 300  # frames that each of two samplers reads in a row; usual keyframe spacings divide it
 FAR_SHARE = 0.5  # of the samples, when a long hold needs some from beyond the window
+# A frame far from its keyframe is dear to decode, so samples move towards theirs: by no more than
+# this share of a span, which is about the gap between two samples of a long clip.
+FURTHEST_MOVE = 1 / 30
+CLUSTERED = 0.5  # share of the frames after a keyframe that the moved samples fill
+UNMOVED_SHARE = 1 / 8  # of the keyframes leave their samples in place, to show the codec's drift
 # Multiples of the golden ratio spread evenly however many are kept, and never fall into step with
 # keyframes or a flickering lamp.
-_GOLDEN = (math.sqrt(5) - 1) / 2
+_GOLDEN, _SILVER = (math.sqrt(5) - 1) / 2, math.sqrt(2) - 1
 
 
 @dataclass(frozen=True)
@@ -41,31 +47,27 @@ class Capacity:
         return Capacity(round(share * self.samples), round(share * self.full))
 
 
-# Runs an iterator on another thread.
-InBackground = Callable[[Iterator[Window]], Iterator[Window]]
-
-
 def windows(
     source: FrameSource,
     scale: Scale,
     hold: float | None,
     capacity: Capacity,
-    in_background: InBackground | None,
+    executor: Executor,
+    readers: int,
 ) -> Iterator[Window]:
-    """Yield the windows in order.
+    """Yield the windows in order. Everything waits for the first, so several `readers` share it."""
 
-    Everything waits for the first, so two threads read it if `in_background` is given.
-    """
-    if hold is None or hold <= HOLD_SECONDS:
-        yield from _Sampler(scale, hold, hold or HOLD_SECONDS, capacity).windows(
-            source, in_background
+    def sampled(reach: float, share: float) -> Iterator[Window]:
+        return _Sampler(source, scale, hold, reach, capacity.share(share), executor).windows(
+            readers
         )
+
+    if hold is None or hold <= HOLD_SECONDS:
+        yield from sampled(hold or HOLD_SECONDS, 1)
         return
     # Light is best learnt from nearby frames, so a long hold gets a second, sparser sampler.
-    far_windows = _Sampler(scale, hold, hold, capacity.share(FAR_SHARE)).windows(source)
-    far = None
-    near_sampler = _Sampler(scale, hold, HOLD_SECONDS, capacity.share(1 - FAR_SHARE))
-    for near in near_sampler.windows(source, in_background):
+    far_windows, far = sampled(hold, FAR_SHARE), None
+    for near in sampled(HOLD_SECONDS, 1 - FAR_SHARE):
         first, last = near.serves
         if far is None and last == math.inf:
             yield near
@@ -78,74 +80,132 @@ def windows(
         yield Window(before + near.samples + after, near.serves)
 
 
+class _Moment(NamedTuple):
+    offer: Offer
+    clock: float  # its time, in multiples of the hold
+    progress: float  # its time, in spans
+    pace: float  # spans since the frame before
+
+
+@dataclass
+class _Pick:
+    """A frame that is chosen as a sample, and that sample once it is loaded."""
+
+    frame: int
+    depth: int  # frames since its keyframe
+    may_move: bool
+    is_full: bool = True
+    sample: Sample | None = None
+
+
+@dataclass
 class _Sampler:
     """Keeps the best samples of a sliding window whose spans last `reach` seconds."""
 
-    def __init__(self, scale: Scale, hold: float | None, reach: float, capacity: Capacity) -> None:
-        self._scale, self._hold, self._reach, self._capacity = scale, hold, reach, capacity
-        self._kept: list[Sample] = []  # in order of `_rank`
-        self._span_starts: list[int] = []  # the first frame of each span in the window
-        self._time = self._clock = self._progress = 0.0
-        self._turn: int | None = None  # whether it reads the even turns or the odd, if not all
-        self._partner: Iterator[Window] = iter(())
+    source: FrameSource
+    scale: Scale
+    hold: float | None
+    reach: float
+    capacity: Capacity
+    executor: Executor
 
-    def windows(
-        self, source: FrameSource, in_background: InBackground | None = None
-    ) -> Iterator[Window]:
-        if in_background:
-            partner = _Sampler(self._scale, self._hold, self._reach, self._capacity)
-            self._turn, partner._turn = 0, 1
-            self._partner = in_background(islice(partner.windows(source), 1))
-        first = None
-        for frame in source.frames(self._wanted):
-            first = frame.index if first is None else first
-            full = frame.planes if self._scale.step > 1 else None
-            self._keep(Sample(frame.index, self._clock, self._scale.reduce(frame.planes), full))
-            while len(self._span_starts) > WINDOW_SPANS:
-                last = self._span_starts[2] - 1
-                yield Window(self._gathered(), (first, last))
-                first = last + 1
-                del self._span_starts[0]
-                self._kept = [s for s in self._kept if s.index >= self._span_starts[0]]
-        yield Window(self._gathered(), (first or 0, math.inf))
+    def windows(self, readers: int) -> Iterator[Window]:
+        """Where frames can be skipped, a window's are chosen before any is decoded."""
+        passes = [self._moments() for _ in range(readers)]
+        samples: list[Sample] = []
+        first = reached = 0
+        for picks, frames, last in self._choose():
+            if self.source.can_skip:
+                new = [pick for pick in picks if pick.frame >= reached]
+                places = _near_keyframes(new, len(picks) / len(frames), reached)
+                jobs = list(zip(new, starmap(range, pairwise([*places, frames.stop])), strict=True))
+                size = -(-len(jobs) // len(passes))
+                shares = [(each, jobs[n * size : (n + 1) * size]) for n, each in enumerate(passes)]
+                self.executor.map(lambda share: self._fetch(*share), shares)
+                del shares, passes[:-1]
+                reached = frames.stop
+            loaded = [pick.sample for pick in picks if pick.sample]
+            samples = loaded if len(loaded) > 1 or not samples else samples  # the rest are lost
+            if len(samples) > 1 or last == math.inf:
+                yield Window(samples, (first, last))
+                first = int(min(last, frames.stop)) + 1
 
-    def _wanted(self, index: int, time: float) -> bool:
-        elapsed, self._time = time - self._time, time
-        if not self._span_starts:
-            self._span_starts.append(index)
-            return True
-        pace = min(elapsed / self._reach, 1 / HOLD_FRAMES)
-        self._clock += pace if self._hold is None else elapsed / self._hold
-        self._progress += pace / SPAN_MARGIN
-        if self._progress >= 1:
-            self._progress = 0
-            self._span_starts.append(index)
-            return True
-        if self._turn is not None and index // TURN % 2 != self._turn:
-            return False
-        rank = _rank(index)
-        return self._has_room(len(self._kept), rank) or rank < _rank(self._kept[-1].index)
+    def _choose(self) -> Iterator[tuple[list[_Pick], range, float]]:
+        """Each window's picks in order of time, its frames, and the last one that it serves."""
+        kept: list[_Pick] = []  # in order of rank
+        starts: list[int] = []  # the first frame of each span in the window
+        frame, span_end = 0, 0.0
+        for moment in self._moments():
+            frame, progress = moment.offer.frame, moment.progress
+            if progress >= span_end:
+                starts.append(frame)
+                span_end = progress + 1
+            if len(starts) > WINDOW_SPANS:
+                yield sorted(kept, key=_frame), range(starts.pop(0), frame), starts[1] - 1
+                kept = [pick for pick in kept if pick.frame >= starts[0]]
+            rank = _rank(frame)
+            if not (self._has_room(len(kept), rank) or rank < _rank(kept[-1].frame)):
+                continue
+            pick = _Pick(
+                frame, moment.offer.depth, moment.offer.depth * moment.pace <= FURTHEST_MOVE
+            )
+            if self.source.can_skip or self._load(pick, moment):
+                self._keep(pick, kept)
+        yield sorted(kept, key=_frame), range(min(starts, default=0), frame + 1), math.inf
+
+    def _moments(self) -> Iterator[_Moment]:
+        clock = progress = 0.0
+        time = None
+        for offer in self.source.offers():
+            self.executor.check()
+            elapsed, time = 0 if time is None else offer.time - time, offer.time
+            pace = min(elapsed / self.reach, 1 / HOLD_FRAMES)
+            clock += pace if self.hold is None else elapsed / self.hold
+            progress += pace / SPAN_MARGIN
+            yield _Moment(offer, clock, progress, pace)
 
     def _has_room(self, better: int, rank: float) -> bool:
         """Whether a sample is kept when `better` others rank before it."""
-        return better < self._capacity.samples and (better < ENOUGH or rank < DENSEST)
+        return better < self.capacity.samples and (better < ENOUGH or rank < DENSEST)
 
-    def _keep(self, sample: Sample) -> None:
-        if any(kept.index == sample.index for kept in self._kept):
-            return
-        bisect.insort(self._kept, sample, key=lambda kept: _rank(kept.index))
-        while not self._has_room(len(self._kept) - 1, _rank(self._kept[-1].index)):
-            self._kept.pop()
-        for kept in self._kept[self._capacity.full :]:
-            kept.full = None
+    def _keep(self, pick: _Pick, kept: list[_Pick]) -> None:
+        bisect.insort(kept, pick, key=lambda each: _rank(each.frame))
+        while not self._has_room(len(kept) - 1, _rank(kept[-1].frame)):
+            kept.pop()
+        for each in kept[self.capacity.full :]:
+            each.is_full = False
+            if each.sample:
+                each.sample.full = None
 
-    def _gathered(self) -> list[Sample]:
-        """The window's samples in order. Two samplers end up with those that one would keep."""
-        for window in self._partner:
-            for sample in window.samples:
-                self._keep(sample)
-        self._turn, self._partner = None, iter(())
-        return sorted(self._kept, key=lambda sample: sample.index)
+    def _fetch(self, moments: Iterator[_Moment], jobs: list[tuple[_Pick, range]]) -> None:
+        """Load for each pick the first frame of its range that can be decoded."""
+        for pick, frames in jobs:
+            for moment in moments:
+                frame = moment.offer.frame
+                if frame >= frames.start and (self._load(pick, moment) or frame + 1 >= frames.stop):
+                    break
+
+    def _load(self, pick: _Pick, moment: _Moment) -> bool:
+        if planes := moment.offer.load():
+            full = planes if pick.is_full and self.scale.step > 1 else None
+            pick.sample = Sample(moment.offer.frame, moment.clock, self.scale.reduce(planes), full)
+        return bool(planes)
+
+
+def _near_keyframes(picks: list[_Pick], density: float, earliest: int) -> list[int]:
+    """The frames that stand in for the picks, which are this `density` of all frames."""
+    squeeze, places = min(1, density / CLUSTERED), [earliest - 1]
+    for keyframe, group in groupby(picks, key=lambda pick: pick.frame - pick.depth):
+        own = list(group)
+        moves = own[-1].may_move and keyframe * _SILVER % 1 > UNMOVED_SHARE
+        for pick in own:
+            place = keyframe + round(pick.depth * squeeze) if moves else pick.frame
+            places.append(max(place, places[-1] + 1))
+    return places[1:]
+
+
+def _frame(pick: _Pick) -> int:
+    return pick.frame
 
 
 def _rank(index: int) -> float:

@@ -54,21 +54,19 @@ def read_ends(clip: media.Clip) -> Ends:
     times: deque[float] = deque(maxlen=_RECENT + 1)
     count, expected = 0, clip.expected_frames or 0
 
-    def wanted(index: int, time: float) -> bool:
-        nonlocal count
+    seen = set()
+    for index, time, load, _ in clip.offers():
         count = index + 1
         times.append(time)
-        return index < _END_FRAMES or abs(index + _END_FRAMES / 2 - expected) <= _HEADER_SLACK + 2
-
-    seen = set()
-    for frame in clip.frames(wanted):
-        seen.add(frame.index)
-        tail.append(scale.reduce(frame.planes))
-        head += [tail[-1]] * (frame.index < _END_FRAMES)
+        is_near_end = abs(index + _END_FRAMES / 2 - expected) <= _HEADER_SLACK + 2
+        if (index < _END_FRAMES or is_near_end) and (planes := load()):
+            seen.add(index)
+            tail.append(scale.reduce(planes))
+            head += [tail[-1]] * (index < _END_FRAMES)
     last = range(max(0, count - _END_FRAMES), count)
     if not seen.issuperset(last):
-        frames = clip.frames(lambda index, _: index in last)
-        tail = deque(scale.reduce(frame.planes) for frame in frames)
+        loaded = (offer.load() for offer in clip.offers() if offer.frame in last)
+        tail = deque(scale.reduce(planes) for planes in loaded if planes)
     if not (head and tail):
         raise ClipError("its first or last frames cannot be decoded")
     intervals = [later - earlier for earlier, later in pairwise(times)] or [float(1 / clip.rate)]

@@ -22,14 +22,27 @@ import numba
 import platformdirs
 from filelock import FileLock
 from numba.core import event
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _SeparateArrays(Compiler):
+    """Tells LLVM that no arguments overlap. It gives up on vector code for a loop over many."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags.noalias = True
+        return super().compile_extra(function)
+
 
 _OPTIONS: dict[str, Any] = {
     # Enough freedom for vector sums, while NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
     "nogil": True,
+    "forceinline": True,  # a call in a loop would keep it from vector code
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _SeparateArrays,
 }
 _COMPILING = "Compiling the numerical loops; they are kept, so only a first run waits for this."
 _IMPORT = re.compile(r"^(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
@@ -39,7 +52,10 @@ _compiling = threading.RLock()  # taken before any file lock, so that threads ca
 
 
 def kernel(function: Function) -> Function:
-    """Compile a loop on first use, cache it on disk, and release the GIL while it runs."""
+    """Compile a loop on first use, cache it on disk, and release the GIL while it runs.
+
+    An array that the loop writes to must not overlap another of its arguments.
+    """
     lock = _cache_lock(function.__module__)
     if lock is None or _config.DISABLE_JIT:
         return cast(Function, numba.njit(**_OPTIONS)(function))

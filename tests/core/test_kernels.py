@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rpca_bgsub.background import colour, filters, gain, light, plate, texture
-from rpca_bgsub.foreground import components, network
+from rpca_bgsub.foreground import components, features, network, regions
 from rpca_bgsub.frames import PixelLayout
 
 
@@ -33,6 +33,71 @@ def test_small_components_are_removed_by_their_exact_area(rng, density, least):
     expected = mask * (np.bincount(labels.ravel()) >= least)[labels]
     components.remove_small(mask, least)
     np.testing.assert_array_equal(mask, expected)
+
+
+def test_holes_are_the_enclosed_pixels(rng):
+    mask = np.uint8(rng.random((40, 50)) < 0.75)
+    outside = np.pad(mask, 1)
+    cv2.floodFill(outside, None, (0, 0), 1)
+    found = np.zeros(mask.shape, bool)
+    for box, pixels in components.holes(mask):
+        found[box] |= pixels
+    np.testing.assert_array_equal(found, outside[1:-1, 1:-1] == 0)
+
+
+def test_regions_are_measured_as_numpy_would(rng):
+    logits = np.stack([filters.box_blur(floats(rng, 40, 50, high=24) - 13, 3) for _ in range(2)])
+    changes = np.uint8(rng.random((20, 25)) < 0.5)
+    above, covered = changes.repeat(2, 0).repeat(2, 1) > 0, np.zeros((40, 50), int)
+    for region in regions._regions(logits, changes):
+        own = np.zeros((40, 50), bool)
+        own[region.box] = region.pixels
+        covered += own
+        assert own[region.first[::-1]] and region.area == own.sum()
+        evidence = np.minimum(logits[0, own & above], regions.SURE_LOGIT).sum()
+        expected = *logits[:, own].mean(axis=1), evidence
+        assert region[-3:] == pytest.approx(expected, abs=1e-3)
+    np.testing.assert_array_equal(covered, logits[0] > 0)
+
+
+def test_features_are_the_same_in_any_box_and_mirrored_past_the_edges(rng):
+    arrays = floats(rng, 3, 24, 40), floats(rng, 3, 24, 40), floats(rng, 4, 24, 40, high=9)
+
+    def pixels(rows, columns):
+        squares = features.features(*arrays, (rows, columns))
+        halves = squares.reshape(len(squares), -1, 2, 2 * features.CHANNELS).swapaxes(1, 2)
+        return halves.reshape(2 * len(squares), -1, features.CHANNELS).astype(int)
+
+    whole = np.pad(pixels(slice(0, 24), slice(0, 40)), ((0, 8), (0, 8), (0, 0)), "symmetric")
+    for box in (np.s_[0:16, 16:32], np.s_[16:32, 16:48]):
+        np.testing.assert_allclose(pixels(*box), whole[box], atol=1)
+    change = arrays[0][0] - arrays[1][0]
+    values = (whole[:24, :40] - features.ZERO) * features.STEP
+    np.testing.assert_allclose(values[..., 0], change / (np.abs(change) + 40), atol=features.STEP)
+    low, high = (
+        np.stack([op(p, filters.square(7)) for p in arrays[1]]) for op in (cv2.erode, cv2.dilate)
+    )
+    beyond = np.tensordot((1, 2.5, 2.5), np.abs(arrays[0] - arrays[0].clip(low, high)), 1)
+    np.testing.assert_allclose(values[..., 8], beyond / (beyond + 16), atol=features.STEP)
+
+
+def test_the_light_is_the_same_under_a_passing_object_and_not_under_a_lamp(rng):
+    empty = floats(rng, 3, 30, 40)
+    earlier, now = (empty + floats(rng, 3, 30, 40, high=1) - 0.5 for _ in range(2))
+    earlier[0, 5:20, 5:15] += 50
+    now[0, 5:20, 7:17] += 50
+    assert gain.is_same_light(now, earlier, empty, 1)
+    for lit, levels in ((np.s_[0, :, 25:], 2), (np.s_[0, 20:, 30:], 30), (np.s_[2], 1.5)):
+        changed = now.copy()
+        changed[lit] += levels
+        assert not gain.is_same_light(changed, earlier, empty, 1)
+
+
+def test_an_object_that_touches_its_ghost_gets_no_votes_for_the_plate():
+    marked, logits = np.zeros((3, 8, 8), bool), np.zeros((3, 8, 8), np.float32)
+    marked[2, 2:6], logits[2, :4], logits[2, 4:] = True, 5, -2
+    votes = plate.revised_votes(np.zeros_like(logits), marked, logits, ~marked)
+    assert (votes[2, 2:4] > 0).all() and (votes[2, 4:6] < 0).all()
 
 
 def test_quantile(rng):

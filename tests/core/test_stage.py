@@ -1,13 +1,17 @@
 """The scene stage on any shape and depth, with any threads, and by every solver."""
 
 import threading
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from rpca_bgsub import media, rpca
 from rpca_bgsub.background.scale import Scale
+from rpca_bgsub.frames import Offer, PixelLayout
 from rpca_bgsub.pipeline import sampler, separation
+from rpca_bgsub.runtime.executor import Executor
 
 
 def masks(frames, *, threads=1, memory=2**28, **options):
@@ -36,15 +40,58 @@ def test_masks_do_not_depend_on_the_threads(walker, refine):
     np.testing.assert_array_equal(*(list(masks(frames, threads=n, refine=refine)) for n in (1, 4)))
 
 
-def test_two_samplers_keep_the_samples_that_one_would(room):
-    clip = media.array_clip(room(1500, size=(32, 24)).frames(), fps=5)
-    scale = Scale.of(clip.layout)
+class Recorded:
+    """A source with a keyframe every `spacing` frames, which notes the frames that are loaded."""
 
-    def kept(in_background):
-        found = sampler.windows(clip, scale, None, sampler.Capacity(60, 8), in_background)
-        return [(w.serves, [(s.index, s.clock) for s in w.samples]) for w in found]
+    layout = PixelLayout(8, 8, "grey")
 
-    assert kept(iter) == kept(None)
+    def __init__(self, frames, spacing=1, can_skip=True, lost=()):
+        self.count, self.spacing, self.can_skip, self.lost = frames, spacing, can_skip, lost
+        self.loaded = []
+
+    def offers(self):
+        return (
+            Offer(n, n / 25, partial(self.load, n), n % self.spacing) for n in range(self.count)
+        )
+
+    def load(self, frame):
+        self.loaded.append(frame)
+        return None if frame in self.lost else (np.zeros((8, 8), np.uint8),)
+
+    def windows(self, readers=1):
+        with Executor(2) as executor:
+            capacity, scale = sampler.Capacity(112, 8), Scale.of(self.layout)
+            found = sampler.windows(self, scale, None, capacity, executor, readers)
+            return [(w.serves, [(s.index, s.clock) for s in w.samples]) for w in found]
+
+
+@pytest.mark.parametrize("spacing", [1, 50])
+def test_several_readers_keep_the_samples_that_one_would(spacing):
+    source = Recorded(9000, spacing, lost=range(0, 9000, 3))
+    assert source.windows(readers=3) == source.windows()
+
+
+def test_choosing_ahead_gives_the_same_samples_and_loads_no_others():
+    ahead, on_the_way = Recorded(9000), Recorded(9000, can_skip=False)
+    found = ahead.windows()
+    assert found == on_the_way.windows()
+    assert ahead.loaded == sorted({frame for _, samples in found for frame, _ in samples})
+
+
+@pytest.mark.parametrize(("spacing", "most_decoded"), [(25, 0.2), (50, 0.2), (250, 1)])
+def test_samples_move_to_near_keyframes_and_leave_no_long_gap(spacing, most_decoded):
+    source = Recorded(4500, spacing)
+    ((_, samples),) = source.windows()
+    deepest = {frame // spacing: frame % spacing + 1 for frame in source.loaded}
+    assert len(samples) == 112 and sum(deepest.values()) < most_decoded * 4500
+    assert np.diff(source.loaded).max() <= 6 * 25
+    assert any(frame % spacing > spacing / 2 for frame in source.loaded)
+
+
+def test_every_window_has_samples_when_minutes_of_frames_are_lost():
+    found = Recorded(20000, 50, lost=range(3000, 15000)).windows()
+    assert min(len(samples) for _, samples in found) >= 2
+    assert all(a[0][1] + 1 == b[0][0] for a, b in pairwise(found))
 
 
 @pytest.mark.parametrize("no_refine", [False, True])

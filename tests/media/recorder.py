@@ -86,11 +86,12 @@ class Reading:
         self.gaps = [frame.index for frame in self.frames if frame.after_gap]
         self.images = np.array([media.to_image(f.planes, self.clip) for f in self.frames])
         self.warnings = "\n".join(self.clip.warnings)
-        few = list(self.clip.frames(lambda index, _: index % 11 == 10))
-        for frame, full in zip(few, [f for f in self.frames if f.index % 11 == 10], strict=True):
-            assert (frame.index, frame.time) == (full.index, full.time)
-            assert frame.after_gap == full.after_gap
-            assert all(map(np.array_equal, frame.planes, full.planes))
+        wanted = (offer for offer in self.clip.offers() if offer.frame % 11 == 10)
+        few = [(offer, planes) for offer in wanted if (planes := offer.load())]
+        same = [f for f in self.frames if f.index % 11 == 10]
+        for (offer, planes), full in zip(few, same, strict=True):
+            assert (offer.frame, offer.time) == (full.index, full.time)
+            assert all(map(np.array_equal, planes, full.planes))
         assert (np.diff(self.times) > 0).all()
         assert all(tuple(p.shape for p in f.planes) == self.clip.layout.shapes for f in self.frames)
 

@@ -13,6 +13,7 @@ from rpca_bgsub.media.read.container import VideoFile
 _REORDERING = 16  # packets that can come before a frame which is shown earlier
 _MOST_DELAY = 32  # packets sent after a frame's own before it counts as lost
 _PREROLL = 1000  # packets decoded before a keyframe, once keyframes have proved unreliable
+_MOST_THREADS = 4  # each holds a frame and its tables
 _OVERTAKEN = 4  # later frames decoded before an earlier one counts as lost
 
 
@@ -55,12 +56,13 @@ class Entry(NamedTuple):
 
     place: Place
     keyframe: int  # the serial of the last keyframe shown, from which it can be decoded
+    depth: int  # frames shown since then
 
 
 def list_frames(file: VideoFile) -> Iterator[tuple[float | None, Entry]]:
     """Give each frame with its timestamp, in the order shown, and decode none."""
     waiting: list[tuple[Place, float | None, bool]] = []
-    keyframe = 0
+    keyframe, depth = 0, -1
     packets = ((place, packet) for place, packet in _placed(file) if not packet.is_discard)
     while True:
         for place, packet in packets:
@@ -70,27 +72,33 @@ def list_frames(file: VideoFile) -> Iterator[tuple[float | None, Entry]]:
         if not waiting:
             return
         place, stamp, is_keyframe = heapq.heappop(waiting)
-        keyframe = place.serial if is_keyframe else keyframe
-        yield stamp, Entry(place, keyframe)
+        keyframe, depth = (place.serial, 0) if is_keyframe else (keyframe, depth + 1)
+        yield stamp, Entry(place, keyframe, depth)
 
 
 class FrameFetcher(ExitStack):
-    """Decodes listed frames, in rising order, and only the packets that they depend on."""
+    """Decodes listed frames, in rising order, and only the packets that they depend on.
 
-    def __init__(self, reopen: Callable[[], AbstractContextManager[VideoFile]]) -> None:
+    With several `threads`, H.264 decodes as many frames at once, until it meets damage.
+    """
+
+    def __init__(
+        self, reopen: Callable[[], AbstractContextManager[VideoFile]], threads: int
+    ) -> None:
         super().__init__()
-        self._reopen = reopen
+        self._reopen, self._threads = reopen, threads
         self._distrusts_keyframes = False
         self._rewind()
 
     def fetch(self, entry: Entry) -> Decoded:
         decoded = self._decode(entry)
         if (
-            self._has_skipped
+            self._took_short_cut
             and not self._distrusts_keyframes
             and (self._met_damage or not decoded.frame)
         ):
-            # Damage is patched from earlier frames, and not every keyframe is a clean start.
+            # Damage is patched from earlier frames, which threads race for, and not every keyframe
+            # is a clean start.
             self._distrusts_keyframes = True
             self._rewind()
             decoded = self._decode(entry)
@@ -103,7 +111,15 @@ class FrameFetcher(ExitStack):
         self._sent: dict[int, tuple[Place, av.Packet]] = {}
         self._ready: dict[Place, Decoded] = {}
         self._serial = -1
-        self._has_skipped = self._met_damage = self._has_ended = False
+        self._took_short_cut = self._met_damage = self._has_ended = False
+        decoder = self._file.decoder
+        # Other decoders pass over some damage in silence.
+        if decoder.name == "h264" and self._threads > 1 and not self._distrusts_keyframes:
+            decoder.thread_type, decoder.thread_count = (
+                "FRAME",
+                min(self._threads + 1, _MOST_THREADS),
+            )
+            self._took_short_cut = True
 
     def _decode(self, entry: Entry) -> Decoded:
         target = entry.place
@@ -134,11 +150,11 @@ class FrameFetcher(ExitStack):
                 continue
             if jumped and not decoder.codec.intra_only:
                 decoder.flush_buffers()
-                self._has_skipped, self._met_damage = True, False
+                self._took_short_cut, self._met_damage = True, False
             if place >= entry.place:
                 self._sent[place.serial] = (place, packet)
             if decoder.name == "h264" and decoder.has_b_frames and not self._distrusts_keyframes:
-                self._has_skipped |= place < entry.place
+                self._took_short_cut |= place < entry.place
                 decoder.skip_frame = "NONREF" if place < entry.place else "DEFAULT"
             packet.pts = place.serial  # comes back on the frame
             return packet

@@ -46,6 +46,7 @@ class Slot(NamedTuple):
     time: float
     load: Callable[[], Planes | None]  # None if lost; valid until the next slot is taken
     after_gap: bool = False  # the recorder paused before this frame
+    depth: int = 0  # frames since the keyframe from which it must be decoded
 
 
 class Footage(ABC):
@@ -56,6 +57,7 @@ class Footage(ABC):
     count: int | None = None  # frames, as the header has it
     pixel_aspect = Fraction(1)
     colour = Colour()
+    can_skip = True  # a slot costs next to nothing unless it is loaded
 
     def __init__(self) -> None:
         self.warnings: list[str] = []
@@ -63,6 +65,10 @@ class Footage(ABC):
     @abstractmethod
     def slots(self, log: FaultLog) -> Generator[Slot, None, None]:
         """Start a pass. The slots are the same in every pass, whichever of them are loaded."""
+
+    def every_slot(self, log: FaultLog) -> Generator[Slot, None, None]:
+        """The same, for a pass that loads them all, and so may decode ahead."""
+        return self.slots(log)
 
     def choose_rate(self, given: Fraction | None, stated: Fraction | None) -> None:
         self.rate = given or stated or ASSUMED_RATE

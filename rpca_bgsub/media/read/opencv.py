@@ -20,6 +20,8 @@ from rpca_bgsub.media.read.video import VideoFootage
 class OpenCvFootage(Footage):
     """8-bit RGB frames, up to the first that `cv2.VideoCapture` fails on."""
 
+    can_skip = False
+
     def __init__(self, path: Path, fps: Fraction | None) -> None:
         super().__init__()
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # damage has our own warnings

@@ -1,6 +1,7 @@
 """FFmpeg's frames as upright planes, without a copy if possible."""
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple, Self, cast
 
 import av
@@ -50,7 +51,12 @@ class Orientation(NamedTuple):
 
 def layout_of(frame: av.VideoFrame) -> PixelLayout:
     """The planar layout that holds a frame's colours without loss. Alpha is dropped."""
-    pixels, size = frame.format, (frame.width, frame.height)
+    return _layout(frame.format.name, (frame.width, frame.height), frame.color_range)
+
+
+@lru_cache
+def _layout(name: str, size: tuple[int, int], levels: int) -> PixelLayout:
+    pixels = av.VideoFormat(name)
     colours = [part for part in pixels.components if not part.is_alpha]
     depth = pixels.bits_per_pixel if pixels.is_bayer else max(part.bits for part in colours)
     bits = next((bits for bits in _DEPTHS if bits >= depth), 16)
@@ -59,7 +65,7 @@ def layout_of(frame: av.VideoFrame) -> PixelLayout:
     if len(colours) == 1:
         return PixelLayout(*size, "grey", bits)
     step = (4 // pixels.chroma_width(4), 4 // pixels.chroma_height(4))
-    full_range = frame.color_range == ColorRange.JPEG or pixels.name.startswith("yuvj")
+    full_range = levels == ColorRange.JPEG or pixels.name.startswith("yuvj")
     return PixelLayout(*size, "yuv", bits, step, full_range)
 
 

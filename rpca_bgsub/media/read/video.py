@@ -34,7 +34,7 @@ class VideoFootage(Footage):
 
     def __init__(self, path: Path, fps: Fraction | None, threads: int) -> None:
         super().__init__()
-        self._open = partial(open_video, path, threads)
+        self._open, self._threads = partial(open_video, path, threads), threads
         with self._open() as file:
             first = self._probe(file)
             self._describe_picture(file, first)
@@ -73,7 +73,7 @@ class VideoFootage(Footage):
         in_order = not reorders or (
             file.kind in ("mov", "matroska") and not self._by_dts and shown != sorted(shown)
         )
-        self._has_frame_per_packet = file.decoder.codec.intra_only or (
+        self.can_skip = file.decoder.codec.intra_only or (
             file.decoder.name in _FRAME_A_PACKET and in_order and not first.interlaced_frame
         )
         return first
@@ -110,7 +110,10 @@ class VideoFootage(Footage):
         counted = file.stream.frames if file.kind in ("mov", "ser") else 0
         self.count = counted or round((file.length or 0) * (stated or 0)) or None
 
-    def slots(self, log: FaultLog) -> Generator[Slot, None, None]:
+    def every_slot(self, log: FaultLog) -> Generator[Slot, None, None]:
+        return self.slots(log, self._threads)
+
+    def slots(self, log: FaultLog, frame_threads: int = 1) -> Generator[Slot, None, None]:
         # H.264's decoder paints over damage. The others leave what the buffer last held, so their
         # buffers go straight back: otherwise the pixels would depend on the timing of threads.
         copy = self._codec != "h264"
@@ -131,15 +134,16 @@ class VideoFootage(Footage):
             file = stack.enter_context(self._open())
             stamped: Iterable[tuple[float | None, Any]]
             decode: Callable[[Any], Decoded]
-            if self._has_frame_per_packet:
+            if self.can_skip:
                 listed = list_frames(file)
                 stamped = dropwhile(lambda pair: pair[1].place.serial != self._first_serial, listed)
-                decode = stack.enter_context(FrameFetcher(self._open)).fetch
+                decode = stack.enter_context(FrameFetcher(self._open, frame_threads)).fetch
             else:
                 stamped, decode = every_frame(file, self._by_dts), Decoded._make
             time = 0.0
             for time, after_gap, item in self._timed(stamped, log):
-                yield Slot(time, partial(load, decode, item, time), after_gap)
+                depth = item.depth if self.can_skip else 0
+                yield Slot(time, partial(load, decode, item, time), after_gap, depth)
             if file.is_cut_short:
                 # An AVI's frames have no times of their own, so those after a hole move up.
                 fault = "has lost frames or is" if file.kind == "avi" else "is"

@@ -131,20 +131,18 @@ def _encode(parts: Sequence[Part], target: Path, fps: float | None) -> list[_Pla
         for path, start, end in parts:
             clip = open_clip(path, fps=fps, end=end)
             begin, first = places[-1].end if places else 0.0, None
-            for frame in clip.frames(partial(_has_begun, start)):
+            for _, time, load, _ in clip.offers():
+                if time < start - ROUNDING or not (planes := load()):
+                    continue
                 file = file or stack.enter_context(closing(H264File(target, clip)))
-                first = frame.time if first is None else first
-                file.write_from(clip, frame.planes, last := begin + frame.time - first)
+                first = time if first is None else first
+                file.write_from(clip, planes, last := begin + time - first)
             if first is not None:
                 stamp = _first_stamp(path) + first
                 places.append(_Placed(path, begin, last + float(1 / clip.rate), stamp))
     if not places:
         raise ClipError("there is no frame in that span; give times within the input")
     return places
-
-
-def _has_begun(start: float, index: int, time: float) -> bool:
-    return time >= start - ROUNDING
 
 
 def _first_stamp(path: Path) -> float:

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rpca_bgsub.errors import ClipError
-from rpca_bgsub.media.clip import Clip
 from rpca_bgsub.media.read.container import VideoFile, open_video
 from rpca_bgsub.media.read.opening import open_clip
 from rpca_bgsub.media.write.mp4 import can_copy
@@ -101,7 +100,7 @@ def _packet_index(path: Path, fps: float | None, *version: int) -> PacketIndex:
         return uncopied
 
     # The reader mends timestamps, so its times are taken, frame for frame.
-    frame_times = _frame_times(clip)
+    frame_times = [offer.time for offer in clip.offers()]
     order = np.lexsort((stamps, is_key.cumsum())) if reorders else np.arange(len(packets))
     order = order[np.argmax(is_key[order]) :]
     hidden = packets["is_hidden"][order]
@@ -112,14 +111,3 @@ def _packet_index(path: Path, fps: float | None, *version: int) -> PacketIndex:
     before = order[: np.argmin(hidden)]  # an edit list hides these, but later frames need them
     times[before] = np.arange(-len(before), 0) / float(clip.rate)
     return PacketIndex(packets, times, clip.rate, parameters)
-
-
-def _frame_times(clip: Clip) -> list[float]:
-    times = []
-
-    def note(index: int, time: float) -> bool:
-        times.append(time)
-        return False
-
-    list(clip.frames(note))
-    return times
