@@ -34,7 +34,7 @@ FLAGS = (
     "--min-area 1",
     "--hold forever",
     "--start 1 --end 2",
-    "--memory 512M",
+    "--memory 768M",
     "--no-refine",
     *(f"--method {method}" for method in rpca.METHODS[1:-1]),
     "--no-refine --method tensor",

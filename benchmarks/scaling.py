@@ -8,8 +8,10 @@ them hides little.
 """
 
 import argparse
-import json
 import shutil
+import sys
+import time
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,45 +20,53 @@ import cv2
 import numpy as np
 from harness import COMMAND, RATE, record, timed
 
+from rpca_bgsub.frames import Frame, PixelLayout, Separation
+from rpca_bgsub.objects.tracking.rows import TRACK
+from rpca_bgsub.objects.tracking.tracker import Tracker
+
 SIDE = 64  # pixels of the square in which one object moves
-VISIT, PAUSE = 12, 13  # frames with an object and without, which make one second
-EVENTS = "--event-gap 0.3 --pad 0.2 --outputs"
+VISIT, PAUSE = 15, 10  # frames with an object and without, which make one second
+DISC = 240  # its grey level
+EVENTS = "--event-gap 0.2 --pad 0.2 --outputs"
 
 
-def visits(path: Path, count: int, cells: int = 1) -> Path:
-    """`count` seconds, in each of which a disc crosses each of `cells` squares."""
+def visits(count: int, cells: int = 1) -> Iterator[np.ndarray]:
+    """Grey frames of `count` seconds, in each of which a disc crosses each of `cells` squares."""
     random = np.random.default_rng(0)
     columns = int(np.ceil(np.sqrt(cells)))
-    shape = SIDE * -(-cells // columns), SIDE * columns
-    scene = cv2.resize(random.integers(40, 140, (16, 16), np.uint8), shape[::-1])
-    corners = SIDE * np.array([divmod(cell, columns)[::-1] for cell in range(cells)])
-
-    def frames():
-        for _ in range(count):
-            yield from [scene] * (PAUSE // 2)
-            ends = corners + random.integers(8, SIDE - 8, (2, cells, 2))
-            for centres in np.linspace(*ends, VISIT).astype(int).tolist():
-                frame = scene.copy()
-                for centre in centres:
-                    cv2.circle(frame, centre, 5, 240, cv2.FILLED)
-                yield frame
-            yield from [scene] * (RATE - VISIT - PAUSE // 2)
-
-    return record(path, frames(), "gray")
+    size = SIDE * columns, SIDE * -(-cells // columns)
+    scene = cv2.resize(random.integers(40, 140, (16, 16), np.uint8), size)
+    middles = SIDE * (np.array([divmod(cell, columns)[::-1] for cell in range(cells)]) + 0.5)
+    for _ in range(count):
+        yield from [scene] * (PAUSE // 2)
+        way = random.uniform((28, -20), (30, 20), (cells, 2))
+        for centres in np.linspace(middles - way, middles + way, VISIT).astype(int).tolist():
+            frame = scene.copy()
+            for centre in centres:
+                cv2.circle(frame, centre, 5, DISC, cv2.FILLED)
+            yield frame
+        yield from [scene] * (PAUSE // 2)
 
 
-def run(source: Path, out: Path, flags: str) -> float:
-    return timed([*COMMAND, source, "--out-dir", out, *flags.split()])[0]
+def run(source: Path, out: Path, flags: str, events: int) -> float:
+    seconds, _ = timed([*COMMAND, source, "--out-dir", out, *flags.split()])
+    check(len((out / "timeline.csv").read_bytes().splitlines()) - 1, events)
+    return seconds
+
+
+def check(found: int, drawn: int) -> None:
+    if abs(found - drawn) > 0.1 * drawn:
+        sys.exit(f"found {found} events or tracks of {drawn}, so the times would mislead")
 
 
 def files(folder: Path, count: int) -> dict[str, float]:
-    clip, seconds = visits(folder / "second.mp4", 1), {}
+    clip, seconds = record(folder / "second.mp4", visits(1), "gray"), {}
     (camera := folder / "camera").mkdir()
     for number in range(count):
         start = datetime(2026, 3, 1, 22) + timedelta(seconds=number)
         shutil.copy(clip, camera / f"gate_{start:%Y%m%d_%H%M%S}.mp4")
     for name, flag in {"a batch": "--no-join", "a recording": ""}.items():
-        job = camera, folder / name, f"{flag} {EVENTS} events,tracks"
+        job = camera, folder / name, f"{flag} {EVENTS} events,tracks", count
         seconds[f"files in {name}"] = run(*job)
         seconds[f"files in {name}, rerun"] = min(run(*job) for _ in range(3))
     return seconds
@@ -64,23 +74,38 @@ def files(folder: Path, count: int) -> dict[str, float]:
 
 def events(folder: Path, count: int) -> dict[str, float]:
     """Each of these outputs also writes the timeline."""
-    clip = visits(folder / "visits.mp4", count)
-    names = "events", "clips", "html"
-    return {f"events, `{name}`": run(clip, folder / name, f"{EVENTS} {name}") for name in names}
+    clip = record(folder / "visits.mp4", visits(count), "gray")
+    return {
+        f"events, `{name}`": run(clip, folder / name, f"{EVENTS} {name}", count)
+        for name in ("events", "clips", "html")
+    }
 
 
 def tracks(folder: Path, count: int) -> dict[str, float]:
-    """The CPU time of the tracker's own thread."""
-    seconds = {}
-    for name, shape in {"in turn": (count, 1), "at once": (4, count)}.items():
-        run(visits(folder / "visits.mp4", *shape), folder / name, "--outputs tracks")
-        report = json.loads((folder / name / "visits/report.json").read_bytes())
-        seconds[f"tracks {name}"] = report["output_cpu_seconds"]["tracks"]
-    return seconds
+    """The tracker alone, on true masks."""
+    return {
+        "tracks in turn": track(list(visits(count)), count),
+        "tracks at once": track(list(visits(1, count)), count),
+    }
+
+
+def track(images: list[np.ndarray], count: int) -> float:
+    numbers, layout = set(), PixelLayout(*images[0].shape[::-1], "grey")
+    frames = [
+        Separation(Frame(n, n / RATE, (image,)), cv2.inRange(image, DISC, DISC), None)
+        for n, image in enumerate(images)
+    ]
+    began = time.process_time()
+    tracker = Tracker(lambda rows, _: numbers.update(rows[:, TRACK]), layout, RATE, None)
+    for frame in frames:
+        tracker.add(frame)
+    tracker.finish()
+    check(len(numbers), count)
+    return time.process_time() - began
 
 
 def main() -> None:
-    parts = {"files": (files, 4), "events": (events, 10), "tracks": (tracks, 4)}
+    parts = {"files": (files, 4), "events": (events, 10), "tracks": (tracks, 10)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="|".join(parts))
     parser.add_argument("--scale", type=float, default=1.0)
@@ -94,7 +119,7 @@ def main() -> None:
         for name in results[0]:
             few, more, most = (result[name] for result in results[1:])
             ratio = (most - more) / (more - few)
-            print(f"| {name} | {least} | {few:.2f} s | {more:.2f} s | {most:.2f} s | {ratio:.1f} |")
+            print(f"| {name} | {least} | {few:.3f} s | {more:.2f} s | {most:.2f} s | {ratio:.1f} |")
 
 
 if __name__ == "__main__":

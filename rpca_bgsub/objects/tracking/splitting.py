@@ -24,6 +24,7 @@ _OUTLIER = 2.5  # deviations at which a point has half its weight
 _LOST = 0.1  # with less support, a follower is hidden
 _USUAL_STRAIN, _STRAIN_DOUBT = 0.1, 2.0  # the doubt in a frame, for strain above the usual
 _TWIN_DOUBT = 0.3  # and for another follower in the same state
+_UNLIKE = 10.0  # deviations apart, at which that is a millionth
 
 
 class Scratch(NamedTuple):
@@ -104,7 +105,10 @@ def _likeness(one: Any, other: Any) -> float:
     for part in range(3):
         gap = one.state[part] - other.state[part]
         gap = axis_turn(gap) if part == 2 else gap
-        apart += gap**2 / (one.covariance[part, part] + other.covariance[part, part] + 1e-9)
+        variance = one.covariance[part, part] + other.covariance[part, part] + 1e-9
+        if gap * gap > _UNLIKE**2 * variance:  # as most pairs in a crowd are
+            return 0.0
+        apart += gap * gap / variance
     for part in range(2):
         gap = one.shown.step[part] - other.shown.step[part]
         apart += gap**2 / (one.covariance[3, 3] + other.covariance[3, 3])
