@@ -1,6 +1,8 @@
 """Time everything else that users call, as whole processes, on a small and a large clip.
 
 python benchmarks/features.py [WORD ...]     only the rows whose names hold one of the words
+
+No peak reads lower than this process's own 100 MiB, and those of arrays include the mapped input.
 """
 
 import os

@@ -157,11 +157,11 @@ def _rgb_from_yuv(shares: tuple[float, float]) -> NDArray[np.float64]:
 
 def _yuv_to_rgb(planes: Planes, clip: Clip, window: tuple[int, int]) -> NDArray[Any]:
     layout = clip.layout
-    stacked = cv2.merge([planes[0], *(enlarged_chroma(plane, layout) for plane in planes[1:])])
+    stacked = cv2.merge([planes[0], *(_enlarged_chroma(plane, layout) for plane in planes[1:])])
     return cv2.transform(stacked, _yuv_affine(clip, window), stacked)
 
 
-def enlarged_chroma(plane: Plane, layout: PixelLayout) -> Plane:
+def _enlarged_chroma(plane: Plane, layout: PixelLayout) -> Plane:
     """Each sample repeated for its pixels. `cv2.resize` takes six times as long."""
     across, down = layout.chroma_step
     wide = cv2.merge([plane] * across).reshape(len(plane), -1)

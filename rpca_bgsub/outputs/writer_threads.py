@@ -55,6 +55,9 @@ class WriterThreads:
         self._batch.append(lambda writer: writer.finish())
         self._send()
         self._wait(leaving=0)
+        # Only now, as the system may switch threads within this call, which keeps the GIL.
+        for name, thread in self._threads.items():
+            self.cpu_seconds[name] = thread.submit(time.thread_time).result()
 
     def close(self) -> None:
         """Drop the batches that have not begun, and wait for those that have."""
@@ -75,7 +78,5 @@ class WriterThreads:
                 future.result()
 
     def _feed(self, name: str, batch: list[_Step]) -> None:
-        began = time.thread_time()
         for step in batch:
             step(self._writers[name])
-        self.cpu_seconds[name] += time.thread_time() - began
