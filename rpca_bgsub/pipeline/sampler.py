@@ -22,9 +22,9 @@ from rpca_bgsub.runtime.executor import Executor
 # since neighbouring frames add little.
 ENOUGH, DENSEST = 40, 0.25
 FAR_SHARE = 0.5  # of the samples, when a long hold needs some from beyond the window
-# A frame far from its keyframe is dear to decode, so samples move towards theirs: by no more than
-# this share of a span, which is about the gap between two samples of a long clip.
-FURTHEST_MOVE = 1 / 30
+# A frame far from its keyframe is dear to decode, so samples move towards theirs, by no more than
+# this many of the usual gaps between two samples.
+FURTHEST_MOVE = 2
 CLUSTERED = 0.5  # share of the frames after a keyframe that the moved samples fill
 UNMOVED_SHARE = 1 / 8  # of the keyframes leave their samples in place, to show the codec's drift
 # Multiples of the golden ratio spread evenly however many are kept, and never fall into step with
@@ -84,7 +84,6 @@ class _Moment(NamedTuple):
     offer: Offer
     clock: float  # its time, in multiples of the hold
     progress: float  # its time, in spans
-    pace: float  # spans since the frame before
 
 
 @dataclass
@@ -93,7 +92,6 @@ class _Pick:
 
     frame: int
     depth: int  # frames since its keyframe
-    may_move: bool
     is_full: bool = True
     sample: Sample | None = None
 
@@ -146,9 +144,7 @@ class _Sampler:
             rank = _rank(frame)
             if not (self._has_room(len(kept), rank) or rank < _rank(kept[-1].frame)):
                 continue
-            pick = _Pick(
-                frame, moment.offer.depth, moment.offer.depth * moment.pace <= FURTHEST_MOVE
-            )
+            pick = _Pick(frame, moment.offer.depth)
             if self.source.can_skip or self._load(pick, moment):
                 self._keep(pick, kept)
         yield sorted(kept, key=_frame), range(min(starts, default=0), frame + 1), math.inf
@@ -162,7 +158,7 @@ class _Sampler:
             pace = min(elapsed / self.reach, 1 / HOLD_FRAMES)
             clock += pace if self.hold is None else elapsed / self.hold
             progress += pace / SPAN_MARGIN
-            yield _Moment(offer, clock, progress, pace)
+            yield _Moment(offer, clock, progress)
 
     def _has_room(self, better: int, rank: float) -> bool:
         """Whether a sample is kept when `better` others rank before it."""
@@ -197,7 +193,7 @@ def _near_keyframes(picks: list[_Pick], density: float, earliest: int) -> list[i
     squeeze, places = min(1, density / CLUSTERED), [earliest - 1]
     for keyframe, group in groupby(picks, key=lambda pick: pick.frame - pick.depth):
         own = list(group)
-        moves = own[-1].may_move and keyframe * _SILVER % 1 > UNMOVED_SHARE
+        moves = own[-1].depth * density <= FURTHEST_MOVE and keyframe * _SILVER % 1 > UNMOVED_SHARE
         for pick in own:
             place = keyframe + round(pick.depth * squeeze) if moves else pick.frame
             places.append(max(place, places[-1] + 1))
