@@ -38,7 +38,7 @@ class Landmarks:
     def _pattern(self) -> NDArray[np.uint8]:
         return local_contrast(self._luma)
 
-    @property
+    @cached_property
     def has_room(self) -> bool:
         """Whether the picture is large enough to hold landmarks, if it has corners."""
         return _tile_counts(self._luma.shape).prod() >= FEWEST_LANDMARKS

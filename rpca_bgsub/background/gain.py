@@ -27,7 +27,7 @@ def smooth_gain(luma: Floats, expected: Floats, sensitivity: float = 1.0) -> Flo
     Each pass is a local mean of what is still unexplained, under Tukey's weights.
     """
     ratio = _log_ratio(luma, expected)
-    start, width = _mode(ratio, expected)
+    start, width = _mode(ratio, expected, np.zeros(_BINS))
     field: Floats = np.full(ratio.shape, start, np.float32)
     step = np.float32(max(GAIN_STEP / sensitivity, 3 * width))
     terms = np.empty((*ratio.shape, 2), np.float32)
@@ -44,7 +44,7 @@ def smooth_gain(luma: Floats, expected: Floats, sensitivity: float = 1.0) -> Flo
 
 def exposure(luma: Floats, expected: Floats) -> float:
     """The one gain that holds where the expected pattern still shows."""
-    return float(np.exp(_mode(_log_ratio(luma, expected), expected)[0]))
+    return float(np.exp(_mode(_log_ratio(luma, expected), expected, np.zeros(_BINS))[0]))
 
 
 def is_same_light(grid: Floats, earlier: Floats, empty: Floats, sensitivity: float) -> bool:
@@ -90,12 +90,11 @@ def _has_kept(grid: Floats, earlier: Floats, empty: Floats, strictness: np.float
 
 
 @kernel
-def _mode(ratio: Floats, luma: Floats) -> tuple[float, float]:
+def _mode(ratio: Floats, luma: Floats, votes: Floats) -> tuple[float, float]:
     """The middle and the width of the densest third of the log ratios.
 
     A ratio votes where it leaves an edge of the expected `luma` as it is, which no object does.
     """
-    votes = np.zeros(_BINS)
     votes[_BINS // 2] = FLAT_VOTE * ratio.size / 5  # a flat picture leans towards no change
     for y in range(ratio.shape[0] - 1):
         for x in range(ratio.shape[1] - 1):

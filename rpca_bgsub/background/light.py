@@ -7,7 +7,7 @@ import numpy as np
 
 from rpca_bgsub import rpca
 from rpca_bgsub.background.filters import Flags, Floats, Indices, box_blur
-from rpca_bgsub.runtime.compiled import kernel
+from rpca_bgsub.runtime.compiled import kernel, subroutine
 
 LOG_OFFSET = np.float32(12)  # levels added before a ratio is taken, so that black has a steady one
 MAX_RANK = 8  # of the light's changes; more would cost time, and change no mask
@@ -120,42 +120,27 @@ def frame_coefficients(grid: Floats, basis: Floats, guesses: Floats) -> Floats:
     size = len(basis)
     # With the frame as one more row, one Gram matrix holds both sides of the normal equations.
     rows = np.concatenate([basis, grid[None]]).reshape(size + 1, 3, -1)
-    weights = np.empty(rows.shape[2], np.float32)
+    weights, errors = np.empty((2, rows.shape[2]), np.float32)
 
     def inliers(guess: Floats) -> float:
-        scale = _weigh_points(rows, guess, weights)
+        scale = _weigh_points(rows, guess, errors, weights)
         return float(weights.sum()) / scale
 
     coefficients = max(guesses, key=inliers)
-    equations = np.empty((size, size + 1))
+    # A ridge draws the plate's coefficient to one and the others to zero.
+    ridge = np.eye(size, size + 1)
+    ridge[0, 0] = ridge[0, size] = PLATE_RIDGE
+    flat = rows.reshape(size + 1, -1)
     for _ in range(REWEIGHTINGS):
-        _normal_equations(rows, coefficients, weights, equations)
+        scale = _weigh_points(rows, coefficients, errors, weights)
+        equations = (rows[:size] * weights).reshape(size, -1) @ flat.T + scale**2 * ridge
         coefficients = np.linalg.solve(equations[:, :size], equations[:, size]).astype(np.float32)
     return coefficients
 
 
 @kernel
-def _normal_equations(rows: Floats, coefficients: Floats, weights: Floats, out: Floats) -> None:
-    """One reweighting. A ridge draws the plate's coefficient to one and the others to zero."""
-    size = len(coefficients)
-    ridge = _weigh_points(rows, coefficients, weights) ** 2
-    for j in range(size):
-        for k in range(j, size + 1):
-            total = np.float32(0)
-            for channel in range(3):
-                for i in range(len(weights)):
-                    total += weights[i] * rows[j, channel, i] * rows[k, channel, i]
-            out[j, k] = total
-            if k < size:
-                out[k, j] = total
-        out[j, j] += ridge * (1 if j else PLATE_RIDGE)
-    out[0, size] += ridge * PLATE_RIDGE
-
-
-@kernel
-def _weigh_points(rows: Floats, coefficients: Floats, weights: Floats) -> float:
+def _weigh_points(rows: Floats, coefficients: Floats, error: Floats, weights: Floats) -> float:
     """Geman-McClure weights for the points' errors; returns the scale that they were given."""
-    error = np.empty(len(weights), np.float32)
     for channel in range(3):
         for i in range(len(error)):
             error[i] = rows[len(coefficients), channel, i]
@@ -170,7 +155,7 @@ def _weigh_points(rows: Floats, coefficients: Floats, weights: Floats) -> float:
     return float(scale)
 
 
-@kernel
+@subroutine
 def _quantile(values: Floats, share: float) -> float:
     """To 1%, for values between 0.01 and 1,000. Counting is far quicker than sorting."""
     low, high = 0.01, 1000.0

@@ -112,9 +112,9 @@ def _fit_cells(
     basis = operator @ pixels
     variances = np.zeros((len(pixels), 2, pixels.shape[2]), np.float32)
     shares = (np.ascontiguousarray(w / w.sum(axis=1)[:, None]) for w in (weights, noise_weights))
-    _huber_refit(
-        pixels, lighting.temporal_basis, operator, next(shares), next(shares), basis, variances
-    )
+    errors, (typical, limit) = np.empty_like(pixels[0]), np.empty_like(variances[0])
+    given = pixels, lighting.temporal_basis, operator, next(shares), next(shares)
+    _huber_refit(*given, errors, typical, limit, basis, variances)
     return basis, variances
 
 
@@ -125,14 +125,15 @@ def _huber_refit(
     operator: Floats,
     shares: Floats,
     noise_shares: Floats,
+    errors: Floats,
+    typical: Floats,
+    limit: Floats,
     basis: Floats,
     variances: Floats,
 ) -> None:
     """Correct each cell's basis by its clipped errors a few times, then measure what is left."""
     f = np.float32
     cells, count, values = pixels.shape
-    errors = np.empty((count, values), f)
-    typical, limit = np.empty(values, f), np.empty(values, f)
     for cell in range(cells):
         for i in range(values):
             limit[i] = np.inf

@@ -26,7 +26,7 @@ def choose_plate(thumbnails: Floats, tolerance: float, log_votes: Floats) -> Flo
     """For (samples, 3, rows, columns), each cell's mean over the look that has most votes."""
     votes = np.exp(log_votes)
     support = np.zeros_like(votes)
-    _add_support(thumbnails, votes, tolerance, support)
+    _add_support(thumbnails, votes, tolerance, np.empty_like(votes[0, 0]), support)
     # A look that shows only once is chosen only where all are such.
     best = (support + 1e-6 * votes).argmax(axis=0)
     mode = np.take_along_axis(thumbnails, best[None, None], axis=0)[0]
@@ -55,13 +55,14 @@ def revised_votes(
 
 
 @kernel
-def _add_support(thumbnails: Floats, votes: Floats, tolerance: float, support: Floats) -> None:
+def _add_support(
+    thumbnails: Floats, votes: Floats, tolerance: float, shared: Floats, support: Floats
+) -> None:
     """For each sample and cell, add up the votes of the other samples with a like colour.
 
     A pair counts by its weaker vote, so one wrong verdict cannot carry a look.
     """
     count, _, rows, columns = thumbnails.shape
-    shared = np.empty(columns, np.float32)
     for y in range(rows):
         for t in range(count):
             for u in range(t):

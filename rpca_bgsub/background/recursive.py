@@ -114,7 +114,17 @@ class RecursiveBackground:
         least = np.array([rate, 1 / NOISE_MEMORY], np.float32)[:, None, None]
         rates = weights * np.maximum(1 / self._seen, least)
         drift = np.float32(max(1 / self._frames, rate))
-        _learn(prediction.picture, prediction.background, rates, drift, self._plate, self._errors)
+        lines = np.empty((2, 2, self._plate.shape[2]), np.float32)
+        _learn(
+            prediction.picture,
+            prediction.background,
+            rates,
+            drift,
+            lines[0],
+            lines[1],
+            self._plate,
+            self._errors,
+        )
 
     def _adopt(self, cells: Flags, prediction: Prediction) -> None:
         if cells.any():
@@ -152,6 +162,8 @@ def _learn(
     background: Floats,
     rates: Floats,
     drift: np.float32,
+    own: Floats,
+    sizes: Floats,
     plate: Floats,
     errors: Floats,
 ) -> None:
@@ -159,7 +171,6 @@ def _learn(
     f = np.float32
     _, rows, columns = picture.shape
     cell = rows // rates.shape[1]
-    own, sizes = np.empty((2, columns), f), np.empty((2, columns), f)
     for y in range(rows):
         if y % cell == 0:
             for k in range(2):

@@ -51,15 +51,16 @@ class Scale:
 
     def reduce(self, planes: Planes) -> Reduced:
         reduced = np.empty((len(planes), *self.shape), self.layout.dtype)
-        for index, plane in enumerate(planes):
+        for index, (plane, out) in enumerate(zip(planes, reduced, strict=True)):
             across, down = self.magnification(index)
             while min(across, down) >= 2 and min(plane.shape) >= 2:  # halving is OpenCV's fast path
                 plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
                 across, down = across / 2, down / 2
             if (across, down) != (1, 1):
                 size = max(1, round(plane.shape[1] / across)), max(1, round(plane.shape[0] / down))
-                plane = cv2.resize(plane, size)
-            _fit(plane, reduced[index])
+                plane = cv2.resize(plane, size, out if size[::-1] == out.shape else None)
+            if plane is not out:
+                _fit(plane, out)
         return reduced
 
     def enlarge(self, working: Plane, plane: int) -> Plane:

@@ -29,7 +29,8 @@ class Texture:
 
     def onto(self, smooth: Plane, entries: Indices, gain: Floats, brightest: int) -> Plane:
         """Add to a smooth full-size plane, in place, each cell's entry times its gain."""
-        _add_texture(smooth, self.blocks, entries, gain * self.unit, np.float32(brightest))
+        band = np.empty((self.blocks.shape[1], entries.shape[1] * self.blocks.shape[2]), np.float32)
+        _add_texture(smooth, self.blocks, entries, gain * self.unit, np.float32(brightest), band)
         return smooth
 
 
@@ -111,11 +112,15 @@ def _accumulate(
 
 @kernel
 def _add_texture(
-    plane: Plane, blocks: NDArray[np.int16], entries: Indices, gain: Floats, brightest: np.float32
+    plane: Plane,
+    blocks: NDArray[np.int16],
+    entries: Indices,
+    gain: Floats,
+    brightest: np.float32,
+    texture: Floats,
 ) -> None:
     _, height, width = blocks.shape
     # Whole rows are gathered first, as blocks are too narrow for vector loops.
-    texture = np.empty((height, entries.shape[1] * width), np.float32)
     for row in range(-(-plane.shape[0] // height)):
         for column in range(entries.shape[1]):
             entry, factor = entries[row, column], gain[row, column]

@@ -1,12 +1,10 @@
 """Keep or drop the connected components of a mask."""
 
-from collections.abc import Iterator
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from rpca_bgsub.background.filters import Flags
+from rpca_bgsub.background.filters import Indices
 from rpca_bgsub.frames import Mask
 from rpca_bgsub.runtime.compiled import kernel
 
@@ -15,14 +13,15 @@ _RUN = 64  # pixels that are searched for a component's start at once
 _VISITED = 254
 
 
-def holes(mask: Mask) -> Iterator[tuple[Box, Flags]]:
-    """The parts of the picture that the mask encloses, each as a box and its pixels there."""
-    outlines, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    for index in np.flatnonzero(tree[0, :, 3] >= 0).tolist() if outlines else ():
-        x, y, width, height = cv2.boundingRect(outlines[index])
-        box, inside = np.s_[y : y + height, x : x + width], np.zeros((height, width), np.uint8)
-        cv2.fillPoly(inside, [outlines[index]], (1,), offset=(-x, -y))
-        yield box, inside > mask[box]
+def holes(mask: Mask) -> tuple[Indices, Indices]:
+    """The pixels that a mask of 0 and 1 encloses, as flat indices, and the hole of each."""
+    left, top, width, height = cv2.boundingRect(mask)
+    ground = np.ones((height + 2, width + 2), np.uint8)
+    ground[1:-1, 1:-1] -= mask[top : top + height, left : left + width]
+    count, labels = cv2.connectedComponents(ground, connectivity=4)
+    found = np.flatnonzero(labels > 1) if count > 2 else np.zeros(0, np.intp)  # 1 is the outside
+    rows, columns = np.divmod(found, width + 2)
+    return (rows + top - 1) * mask.shape[1] + columns + left - 1, labels.take(found).astype(np.intp)
 
 
 def remove_small(mask: Mask, least: int) -> None:

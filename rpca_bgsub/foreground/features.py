@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from rpca_bgsub.background.filters import Floats
 from rpca_bgsub.foreground.components import Box
-from rpca_bgsub.runtime.compiled import kernel
+from rpca_bgsub.runtime.compiled import kernel, subroutine
 
 CHANNELS = 16
 STEP, ZERO = 1 / 85, 128  # a byte means `STEP * (byte - ZERO)`
@@ -114,18 +114,18 @@ def _describe(
                 words[u(row // 2), u(column // 2), place + word] = packed[word, source]
 
 
-@kernel
+@subroutine
 def _squash(value: np.float32, scale: np.float32) -> np.float32:
     return np.float32(value / (abs(value) + scale))
 
 
-@kernel
+@subroutine
 def _pack(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> np.uint32:
     """Four bytes in one word, since vector code cannot write bytes that lie apart."""
     return np.uint32(_byte(a) | _byte(b) << 8 | _byte(c) << 16 | _byte(d) << 24)
 
 
-@kernel
+@subroutine
 def _byte(value: np.float32) -> np.int32:
     f = np.float32
     return np.int32(min(max(value * f(1 / STEP) + f(ZERO + 0.5), f(0)), f(255)))

@@ -14,13 +14,14 @@ from rpca_bgsub.background.light import LOG_OFFSET
 from rpca_bgsub.foreground.components import Box, holes
 from rpca_bgsub.foreground.network import EMPTY, GATE_DEVIATIONS
 from rpca_bgsub.frames import Mask
-from rpca_bgsub.runtime.compiled import kernel
+from rpca_bgsub.runtime.compiled import kernel, subroutine
 
 SURE_LOGIT = 4.0  # a pixel adds no more than this to its region's evidence
 # Among leaves, a region needs this share of credible pixels, or a mean logit that is `CERTAIN`.
 CREDIBLE_SHARE, CERTAIN = 0.15, 3.0
 LIT_SHARE = 0.6  # of the background's edges show unchanged in a patch of light
 FEWEST_EDGES = 40  # that can tell a patch of light from an object
+_BLOCK = 4  # pixels across which such an edge is measured
 
 
 class Region(NamedTuple):
@@ -52,7 +53,7 @@ def plausible_regions(
             share = np.count_nonzero(credible[region.box] & region.pixels) / region.area
             if share <= CREDIBLE_SHARE:
                 continue
-        if not _is_light(region, seen.picture[0], empty.picture[0]):
+        if not _is_light(region, seen, empty):
             yield region
 
 
@@ -73,10 +74,12 @@ def fill_holes(
     logits: Floats, mask: Mask, picture: Floats, background: Floats, noise: Floats
 ) -> None:
     """Close the holes in the logits' mask through which the background does not show."""
-    for box, pixels in holes(mask):
-        differs = np.abs(picture[0][box] - background[0][box]) > GATE_DEVIATIONS * noise[2][box]
-        if 2 * np.count_nonzero(differs & pixels) > np.count_nonzero(pixels):
-            logits[box][pixels] = CERTAIN
+    places, labels = holes(mask)
+    if len(places):
+        change = np.abs(picture.take(places) - background.take(places))  # luma comes first
+        differs = change > GATE_DEVIATIONS * noise[2].take(places)
+        is_filled = 2 * np.bincount(labels, differs) > np.bincount(labels)
+        logits.put(places[is_filled[labels]], CERTAIN)
 
 
 def _regions(logits: Floats, changes: Mask) -> Iterator[Region]:
@@ -139,22 +142,42 @@ def _lift_ridges(logits: Floats, sums: Floats, lifted: Floats, mask: Mask) -> No
             lifted[y, x], mask[y, x] = logit, logit > 0
 
 
-def _is_light(region: Region, luma: Floats, empty: Floats) -> bool:
+def _is_light(region: Region, seen: Pyramid, empty: Pyramid) -> bool:
     """Whether a region is much brighter or darker, and keeps the background's own pattern."""
-    if region.area < 16 * FEWEST_EDGES or min(region.labels.shape) < 8:
+    if region.area < _BLOCK**2 * FEWEST_EDGES:
         return False
-    seen, expected, share = (
-        cv2.resize(image, None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
-        for image in (luma[region.box], empty[region.box], region.pixels.astype(np.float32))
+    lumas, (rows, columns) = (seen.mean(_BLOCK)[0], empty.mean(_BLOCK)[0]), region.box
+    voters, lit = _count_lit(
+        *lumas, np.ascontiguousarray(region.labels), region.label, rows.start, columns.start
     )
-    pattern = np.log(np.maximum(expected, 0) + LOG_OFFSET)
-    ratio = np.log(np.maximum(seen, 0) + LOG_OFFSET) - pattern
-    edge, change = (
-        np.abs(image[1:, 1:] - image[:-1, 1:]) + np.abs(image[1:, 1:] - image[1:, :-1])
-        for image in (pattern, ratio)
-    )
-    voters = (share[1:, 1:] + share[:-1, :-1] == 2) & (edge > STRONG_EDGE)
-    if voters.sum() < FEWEST_EDGES:
-        return False
-    is_lit = (EDGE_CHANGE * change < edge) & (np.abs(ratio[1:, 1:]) > GAIN_STEP)
-    return bool(is_lit[voters].mean() > LIT_SHARE)
+    return voters >= FEWEST_EDGES and lit > LIT_SHARE * voters
+
+
+@kernel
+def _count_lit(
+    seen: Floats, empty: Floats, labels: NDArray[np.int32], label: int, top: int, left: int
+) -> tuple[int, int]:
+    """The background's strong edges between blocks within a region, and those that still show."""
+    voters = lit = 0
+    for y in range(-(-top // _BLOCK) + 1, (top + labels.shape[0]) // _BLOCK):
+        for x in range(-(-left // _BLOCK) + 1, (left + labels.shape[1]) // _BLOCK):
+            is_inside = True
+            for step in range(2 * _BLOCK):
+                row, column = _BLOCK * (y - 1) - top + step, _BLOCK * (x - 1) - left + step
+                is_inside &= labels[row, column] == label
+            if not is_inside:
+                continue
+            edge = change = 0.0
+            pattern, ratio = _log(empty[y, x]), _log(seen[y, x]) - _log(empty[y, x])
+            for i, j in ((y - 1, x), (y, x - 1)):
+                edge += abs(pattern - _log(empty[i, j]))
+                change += abs(ratio - _log(seen[i, j]) + _log(empty[i, j]))
+            if edge > STRONG_EDGE:
+                voters += 1
+                lit += EDGE_CHANGE * change < edge and abs(ratio) > GAIN_STEP
+    return voters, lit
+
+
+@subroutine
+def _log(luma: np.float32) -> np.float32:
+    return np.float32(np.log(max(luma, np.float32(0)) + LOG_OFFSET))

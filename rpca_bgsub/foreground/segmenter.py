@@ -92,7 +92,7 @@ class Segmenter:
     def warm_up(self, prediction: Prediction) -> None:
         """Load the network and the kernels now, so that the first object causes no stall."""
         blot = prediction.background.copy()
-        blot[0, :16, :16] += np.where(blot[0, :16, :16] < 128, 127, -127)
+        blot[0, :32, :32] += np.where(blot[0, :32, :32] < 128, 127, -127)
         self.candidates(replace(prediction, seen=Pyramid(blot)))
         logits, _ = keep_only(np.zeros_like(blot[0]), [])
         remove_small(full_size_mask(logits, prediction), SMALLEST_OBJECT)

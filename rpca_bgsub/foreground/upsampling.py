@@ -44,6 +44,7 @@ def full_size_mask(logits: Floats, prediction: Prediction) -> Mask:
         step,
         # A shaken frame does not line up with the texture, so the logits alone decide.
         model.colour.level * CLEAR_CONTRAST if motion is None else np.inf,
+        np.empty((2, 4, 3), np.float32),
         mask,
     )
     return mask
@@ -65,6 +66,7 @@ def _place_edges(
     plane: Plane,
     step: int,
     trusted: float,
+    near: Floats,  # for the scaled logits and the background around a working pixel
     mask: Mask,
 ) -> None:
     """Upsample the logits, and move the edge by each full-size pixel's own change.
@@ -78,7 +80,6 @@ def _place_edges(
     blocks, entries, gain = texture
     cell = blocks.shape[1] // step
     rows, columns = logits.shape
-    near = np.empty((2, 4, 3), f)  # the scaled logits and the background around a working pixel
     for row in range(rows):
         top, bottom = row * step, min((row + 1) * step, mask.shape[0])
         for column in range(columns):

@@ -23,6 +23,7 @@ import platformdirs
 from filelock import FileLock
 from numba.core import event
 from numba.core.compiler import Compiler
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -39,10 +40,10 @@ _OPTIONS: dict[str, Any] = {
     # Enough freedom for vector sums, while NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
-    "nogil": True,
-    "forceinline": True,  # a call in a loop would keep it from vector code
-    "no_cfunc_wrapper": True,
     "pipeline_class": _SeparateArrays,
+    # Reference counts and wrappers take as long to compile as the loops themselves.
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
 }
 _COMPILING = "Compiling the numerical loops; they are kept, so only a first run waits for this."
 _IMPORT = re.compile(r"^(?:from ([\w.]+) )?import (\([^)]*\)|.*)", re.MULTILINE)
@@ -54,20 +55,28 @@ _compiling = threading.RLock()  # taken before any file lock, so that threads ca
 def kernel(function: Function) -> Function:
     """Compile a loop on first use, cache it on disk, and release the GIL while it runs.
 
-    An array that the loop writes to must not overlap another of its arguments.
+    It can neither make an array nor return one, and an array that it writes to must not overlap
+    another of its arguments.
     """
     lock = _cache_lock(function.__module__)
     if lock is None or _config.DISABLE_JIT:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
     # Numba reads the setting here and not later, so the caller's own functions are unaffected.
     with _compiling:
         users_folder, _config.CACHE_DIR = _config.CACHE_DIR, str(Path(lock.lock_file).parent)
         try:
-            loop: Any = numba.njit(cache=True, **_OPTIONS)(function)
+            loop: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
         finally:
             _config.CACHE_DIR = users_folder
     loop.compile = partial(_compile_safely, loop.compile, lock)
+    # Numba would first import all that it can compile, which a cached loop does not need.
+    loop._cache.load_overload = loop._cache._load_overload
     return cast(Function, loop)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile it into the kernels that call it; a call would keep a loop from vector code."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def _compile_safely(load_or_compile: Callable[[Any], Any], lock: FileLock, signature: Any) -> Any:

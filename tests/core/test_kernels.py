@@ -39,10 +39,9 @@ def test_holes_are_the_enclosed_pixels(rng):
     mask = np.uint8(rng.random((40, 50)) < 0.75)
     outside = np.pad(mask, 1)
     cv2.floodFill(outside, None, (0, 0), 1)
-    found = np.zeros(mask.shape, bool)
-    for box, pixels in components.holes(mask):
-        found[box] |= pixels
-    np.testing.assert_array_equal(found, outside[1:-1, 1:-1] == 0)
+    np.testing.assert_array_equal(
+        components.holes(mask)[0], np.flatnonzero(outside[1:-1, 1:-1] == 0)
+    )
 
 
 def test_regions_are_measured_as_numpy_would(rng):
@@ -125,7 +124,7 @@ def test_smooth_gain_follows_a_slope_and_not_a_step(rng):
 def test_support_counts_like_colours(rng):
     thumbnails, votes = floats(rng, 7, 3, 4, 9, high=20), floats(rng, 7, 4, 9, high=1)
     tolerance, support = rng.uniform(10, 30), np.zeros_like(votes)
-    plate._add_support(thumbnails, votes, tolerance, support)
+    plate._add_support(thumbnails, votes, tolerance, np.empty(9, "f"), support)
     like = np.maximum(0, 1 - filters.distance(thumbnails[:, None], thumbnails) / tolerance)
     like *= np.minimum(votes[:, None], votes) * (1 - np.eye(7))[..., None, None]
     np.testing.assert_allclose(support, like.sum(axis=1), rtol=1e-4, atol=1e-5)
