@@ -70,7 +70,8 @@ def separate_refined(
     with Executor(min(threads, plan.batches), plan.batch, plan.batches) as executor:
         sampled = windows(source, scale, options.hold, plan.capacity, executor, plan.readers)
         fitter = ChunkFitter(scale, segmenter, solver, executor, options.background)
-        chunks = executor.ahead(map(fitter.fit, sampled), 1)
+        # Sampling keeps all cores busy and fitting does not, so the full pass starts between them.
+        chunks = executor.ahead(map(fitter.fit, chain(iter([next(sampled)]), sampled)), 1)
         reduced = ((frame, scale.reduce(frame.planes)) for frame in source.frames())
         batches = executor.ahead(batched(reduced, plan.batch), plan.batches, plan.head_start)
         located = locate_frames(chain.from_iterable(batches), chunks, on_chunk)

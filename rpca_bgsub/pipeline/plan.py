@@ -11,7 +11,7 @@ MOST = Capacity(samples=112, full=32)  # more would cost time, and gain no quali
 BATCH_PIXELS = 600_000  # small frames travel in batches, so that hand-overs cost little
 FEWEST_BATCHES = 2  # in each stage at once
 MOST_READERS = 4
-MOST_HEAD_START = 2**27  # bytes; about what an idle core decodes during the fit
+MOST_HEAD_START = 2**28  # bytes; about what an idle core decodes during the fit
 
 # Measured bytes. Two models exist at once: the one in use, and the next.
 MODEL_PER_WORKING_PIXEL = 140

@@ -24,7 +24,7 @@ ENOUGH, DENSEST = 40, 0.25
 FAR_SHARE = 0.5  # of the samples, when a long hold needs some from beyond the window
 # A frame far from its keyframe is dear to decode, so samples move towards theirs, by no more than
 # this many of the usual gaps between two samples.
-FURTHEST_MOVE = 2
+FURTHEST_MOVE = 1.5
 CLUSTERED = 0.5  # share of the frames after a keyframe that the moved samples fill
 UNMOVED_SHARE = 1 / 8  # of the keyframes leave their samples in place, to show the codec's drift
 # Multiples of the golden ratio spread evenly however many are kept, and never fall into step with
@@ -190,12 +190,12 @@ class _Sampler:
 
 def _near_keyframes(picks: list[_Pick], density: float, earliest: int) -> list[int]:
     """The frames that stand in for the picks, which are this `density` of all frames."""
-    squeeze, places = min(1, density / CLUSTERED), [earliest - 1]
+    places = [earliest - 1]
     for keyframe, group in groupby(picks, key=lambda pick: pick.frame - pick.depth):
-        own = list(group)
-        moves = own[-1].depth * density <= FURTHEST_MOVE and keyframe * _SILVER % 1 > UNMOVED_SHARE
-        for pick in own:
-            place = keyframe + round(pick.depth * squeeze) if moves else pick.frame
+        depths = [pick.depth for pick in group]
+        moves = depths[-1] * density <= FURTHEST_MOVE and keyframe * _SILVER % 1 > UNMOVED_SHARE
+        for depth in depths:
+            place = keyframe + round(depth * min(density / CLUSTERED if moves else 1, 1))
             places.append(max(place, places[-1] + 1))
     return places[1:]
 

@@ -64,7 +64,7 @@ class Executor:
     def ahead(self, items: Iterator[Item], depth: int, head_start: int = 0) -> Iterator[Item]:
         """Start producing now, on a thread of its own, at most `depth` items ahead of their use.
 
-        At first it may be `head_start` items further ahead.
+        Until the first is used, it may be `head_start` items further ahead.
         """
         ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
         room = threading.Semaphore(depth + head_start)
@@ -78,10 +78,11 @@ class Executor:
                 ready.put(ending)
 
         def consume() -> Iterator[Item]:
-            taken = 0
+            surplus = head_start
             while not isinstance(item := ready.get(), BaseException):
-                if (taken := taken + 1) > head_start:
-                    room.release()
+                room.release()
+                while surplus and room.acquire(blocking=False):
+                    surplus -= 1
                 yield item
             if not isinstance(item, StopIteration):
                 raise item
