@@ -52,9 +52,9 @@ class PixelLayout:
 
 
 @lru_cache(maxsize=4)
-def empty_mask(layout: PixelLayout) -> Mask:
+def empty_mask(shape: tuple[int, ...]) -> Mask:
     """The one read-only mask that all frames without objects share, so that they cost nothing."""
-    mask = np.zeros(layout.shapes[0], np.uint8)
+    mask = np.zeros(shape, np.uint8)
     mask.flags.writeable = False
     return mask
 

@@ -79,10 +79,10 @@ def fit_coarse(
     marks: Marks | None = None
     for done in range(MOST_ROUNDS + 1):
         total_gain = light.gain_between(expected[:, 0], plate[0])
-        even = in_even_light(thumbnails, expected, plate)
+        even = in_even_light(thumbnails, expected, plate, total_gain)
         tolerance = colour_tolerance(even)
         earlier, votes = plate, log_votes + shading - np.float32(MOST_LOG_VOTES) * unseen
-        plate = even[0] if first_is_empty else choose_plate(even, tolerance, votes)
+        plate = even[0] if first_is_empty else choose_plate(even, tolerance, votes, mapper)
         differs = distance(even, plate) > tolerance
         replaced = (distance(plate, earlier) > tolerance) & (log_votes > 0).any(axis=0)
         occluded = differs if marks is None else occlusion(marks, differs, replaced, log_votes)

@@ -69,5 +69,5 @@ def component_means(flags: Flags, *images: Floats) -> Floats:
 
 def distance(first: Floats, second: Floats) -> Floats:
     """For pictures (..., 3, rows, columns), the absolute differences summed over the channels."""
-    gap = np.abs(first - second)
-    return np.asarray(gap[..., 0, :, :] + gap[..., 1, :, :] + gap[..., 2, :, :])
+    gap = first - second
+    return np.asarray(np.abs(gap, out=gap).sum(axis=-3))

@@ -21,13 +21,18 @@ def first_guess(thumbnails: Floats, first_is_empty: bool) -> tuple[Floats, Float
     """A median plate, and that plate in each sample's light."""
     few = thumbnails[:1] if first_is_empty else thumbnails[:: 1 + len(thumbnails) // 16]
     plate = np.median(few, axis=0)
-    plate = np.median(in_even_light(few, _lit_like(few, plate), plate), axis=0)
+    lit = _lit_like(few, plate)
+    gain = light.gain_between(lit[:, 0], plate[0])
+    plate = np.median(in_even_light(few, lit, plate, gain), axis=0)
     return plate, _lit_like(thumbnails, plate)
 
 
-def in_even_light(thumbnails: Floats, expected: Floats, plate: Floats) -> Floats:
-    """The samples as they would be in the plate's light."""
-    return plate + (thumbnails - expected) / light.gain_between(expected[:, 0], plate[0])[:, None]
+def in_even_light(thumbnails: Floats, expected: Floats, plate: Floats, gain: Floats) -> Floats:
+    """The samples as they would be in the plate's light, which `gain` takes to the `expected`."""
+    even = thumbnails - expected
+    even /= gain[:, None]
+    even += plate
+    return even
 
 
 def _lit_like(thumbnails: Floats, plate: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpca_bgsub import rpca
 from rpca_bgsub.background.filters import Flags, Floats, Indices, box_blur
-from rpca_bgsub.runtime.compiled import kernel, subroutine
+from rpca_bgsub.runtime.compiled import kernel
 
 LOG_OFFSET = np.float32(12)  # levels added before a ratio is taken, so that black has a steady one
 MAX_RANK = 8  # of the light's changes; more would cost time, and change no mask
@@ -149,14 +149,14 @@ def _weigh_points(rows: Floats, coefficients: Floats, error: Floats, weights: Fl
                 error[i] -= coefficients[k] * rows[k, channel, i]
         for i in range(len(error)):
             weights[i] = abs(error[i]) + (weights[i] if channel else np.float32(0))
-    scale = np.float32(min(2.5 * _quantile(weights, OPEN_SHARE) + 0.5, WIDEST))
+    scale = np.float32(min(2.5 * quantile(weights, OPEN_SHARE) + 0.5, WIDEST))
     for i in range(len(error)):
         weights[i] = np.float32(1) / (np.float32(1) + (weights[i] / scale) ** 2) ** 2
     return float(scale)
 
 
-@subroutine
-def _quantile(values: Floats, share: float) -> float:
+@kernel
+def quantile(values: Floats, share: float) -> float:
     """To 1%, for values between 0.01 and 1,000. Counting is far quicker than sorting."""
     low, high = 0.01, 1000.0
     for _ in range(10):

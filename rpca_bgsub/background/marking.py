@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rpca_bgsub.background import light
-from rpca_bgsub.background.filters import Flags, Floats, block_mean, upsample
+from rpca_bgsub.background.filters import Flags, Floats, Pyramid, block_mean, upsample
 from rpca_bgsub.background.light import Lighting
 from rpca_bgsub.background.pixel_fit import Mapper, PixelFit, frame_noise
 
@@ -35,7 +35,7 @@ class Marks(NamedTuple):
 
 
 # From a picture, its background, their noise and the dynamic cells to that picture's marks.
-SparseStep = Callable[[Floats, Floats, Floats, Flags], Marks]
+SparseStep = Callable[[Floats, Floats, Pyramid, Flags], Marks]
 
 
 def mark_objects(
@@ -47,15 +47,13 @@ def mark_objects(
     mapper: Mapper,
 ) -> Marks:
     marks = Marks.none(lighting.gain.shape)
-    cell = pictures.shape[2] // len(dynamic)
+    cell, noise = pictures.shape[2] // len(dynamic), Pyramid(fit.noise)
 
     def mark(sample: int) -> None:
         picture, background = pictures[sample], np.empty_like(pictures[sample])
         gain = upsample(lighting.gain[sample], cell)
         light.combine(fit.basis, lighting.temporal_basis[sample], gain, background)
-        found = sparse_step(
-            picture, background, frame_noise(fit.noise, picture, background), dynamic
-        )
+        found = sparse_step(picture, background, frame_noise(noise, picture, background), dynamic)
         for stack, own in zip(marks, found, strict=True):
             stack[sample] = own
 

@@ -53,9 +53,9 @@ class Prediction:
         return self.empty.picture
 
     @cached_property
-    def noise(self) -> Floats:
+    def noise(self) -> Pyramid:
         """The model's, raised if this whole frame is noisier than usual."""
-        return frame_noise(self.model.noise, self.picture, self.background)
+        return frame_noise(self.model.usual_noise, self.picture, self.background)
 
     @cached_property
     def cell_gain(self) -> Floats:
@@ -104,18 +104,9 @@ class BackgroundModel:
         if plate:
             posed.insert(0, (replace(samples[0], reduced=scale.reduce(plate), full=plate), None))
             samples = [sample for sample, _ in posed]
-        coarse_cell = min(scale.cell, 2)
-        pictures = np.empty((len(samples), 3, *(n * coarse_cell for n in scale.cells)), np.float32)
-        unseen = np.zeros((len(samples), *scale.cells), bool)
-        for out, cells, (sample, motion) in zip(pictures, unseen, posed, strict=True):
-            if motion is not None:
-                cells[:] = block_mean(in_view(scale.shape, motion).astype("f"), scale.cell) < 1
-            aligned = colour.picture(to_reference(sample.reduced, motion))
-            out[:] = block_mean(aligned, scale.cell // coarse_cell)
         coarse = fit_coarse(
-            pictures, coarse_cell, unseen, sparse_step, solver, mapper, plate is not None
+            *_shrunk(posed, scale, colour, mapper), sparse_step, solver, mapper, plate is not None
         )
-        del pictures
 
         def read_rows(rows: slice) -> Floats:
             bands = [to_reference(sample.reduced, motion, rows) for sample, motion in posed]
@@ -167,6 +158,10 @@ class BackgroundModel:
             sensitivity=sensitivity,
             record=ChunkRecord(0, 0, 1, 0, True, (), ()),
         )
+
+    @cached_property
+    def usual_noise(self) -> Pyramid:
+        return Pyramid(self.noise)
 
     @cached_property
     def grid_basis(self) -> Floats:
@@ -237,6 +232,25 @@ class BackgroundModel:
         entries = self._plate_entries.copy()
         entries[at] = entries.size + here
         return entries
+
+
+def _shrunk(
+    posed: list[tuple[Sample, Motion | None]], scale: Scale, colour: ColourTransform, mapper: Mapper
+) -> tuple[Floats, int, Flags]:
+    """The aligned samples at the coarse fit's size, its cell, and the cells that each misses."""
+    cell = min(scale.cell, 2)
+    pictures = np.empty((len(posed), 3, *(n * cell for n in scale.cells)), np.float32)
+    unseen = np.zeros((len(posed), *scale.cells), bool)
+
+    def shrink(place: int) -> None:
+        sample, motion = posed[place]
+        if motion is not None:
+            unseen[place] = block_mean(in_view(scale.shape, motion).astype("f"), scale.cell) < 1
+        aligned = colour.picture(to_reference(sample.reduced, motion))
+        pictures[place] = block_mean(aligned, scale.cell // cell)
+
+    list(mapper(shrink, range(len(posed))))
+    return pictures, cell, unseen
 
 
 def _textures(

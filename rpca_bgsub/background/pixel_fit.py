@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rpca_bgsub.background.filters import Floats, Indices, blocks, box_blur
-from rpca_bgsub.background.light import LOG_OFFSET, OPEN_SHARE, Lighting
+from rpca_bgsub.background.filters import Floats, Indices, Pyramid, blocks, box_blur
+from rpca_bgsub.background.light import LOG_OFFSET, OPEN_SHARE, Lighting, quantile
 from rpca_bgsub.runtime.compiled import kernel
 
 # Like the built-in `map`. A caller with threads may pass its own.
@@ -81,18 +81,17 @@ def fit_pixels(
     return PixelFit(basis.reshape(size, 3, *shape), noise, patch_basis)
 
 
-def frame_noise(noise: Floats, picture: Floats, background: Floats) -> Floats:
+def frame_noise(usual: Pyramid, picture: Floats, background: Floats) -> Pyramid:
     """The noise, raised if a whole frame fits worse than usual.
 
     A starved keyframe, lost focus or new light raises the errors everywhere; an object does not.
     """
-    probe = np.s_[0, ::5, ::5]
+    probe, noise = np.s_[0, ::5, ::5], usual.picture
     ratios = (picture[probe] - background[probe]) / (noise[probe] + 1)
     # Blur and blocks err at scattered pixels, which a mean over each neighbourhood shows.
     nearby = box_blur(ratios**2, 5).ravel()
-    place = int(OPEN_SHARE * len(nearby))
-    excess = min(abs(float(np.partition(nearby, place)[place])) ** 0.5, MOST_EXCESS)
-    return noise if excess <= 1 else (noise + 1) * excess - 1
+    excess = min(quantile(nearby, OPEN_SHARE) ** 0.5, MOST_EXCESS)
+    return usual if excess <= 1 else Pyramid(noise * excess + (excess - 1))
 
 
 def rows_of(pictures: Floats) -> Callable[[slice], Floats]:

@@ -7,6 +7,7 @@ so the samples do not vote alike: the sparse step says which of two looks holds 
 import numpy as np
 
 from rpca_bgsub.background.filters import Flags, Floats, component_means, distance
+from rpca_bgsub.background.pixel_fit import Mapper
 from rpca_bgsub.runtime.compiled import kernel
 
 SAME_COLOUR = 10.0  # levels, summed over luma and chroma, within which two colours are one
@@ -14,6 +15,7 @@ SAME_CHANGES = 4.0  # of the usual change between samples in the calm cells, whe
 GHOST_WEIGHT = 2.0  # log votes for each logit of the sparse step's verdict
 ORDER_PRIOR = 1.5  # logits; a look that comes first is likelier the empty scene than a later one
 MOST_LOG_VOTES = 16.0
+_BAND = 4  # rows of cells, whose samples fit a core's cache
 
 
 def colour_tolerance(thumbnails: Floats) -> float:
@@ -22,8 +24,17 @@ def colour_tolerance(thumbnails: Floats) -> float:
     return max(SAME_COLOUR, SAME_CHANGES * float(np.quantile(changes, 1 / 4)))
 
 
-def choose_plate(thumbnails: Floats, tolerance: float, log_votes: Floats) -> Floats:
+def choose_plate(thumbnails: Floats, tolerance: float, log_votes: Floats, mapper: Mapper) -> Floats:
     """For (samples, 3, rows, columns), each cell's mean over the look that has most votes."""
+
+    def in_band(top: int) -> Floats:
+        looks = np.ascontiguousarray(thumbnails[:, :, top : top + _BAND])
+        return _commonest(looks, tolerance, log_votes[:, top : top + _BAND])
+
+    return np.concatenate(list(mapper(in_band, range(0, thumbnails.shape[2], _BAND))), axis=1)
+
+
+def _commonest(thumbnails: Floats, tolerance: float, log_votes: Floats) -> Floats:
     votes = np.exp(log_votes)
     support = np.zeros_like(votes)
     _add_support(thumbnails, votes, tolerance, np.empty_like(votes[0, 0]), support)

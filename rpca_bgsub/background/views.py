@@ -53,8 +53,8 @@ class Signature(Pyramid):
     @cached_property
     def colourfulness(self) -> float:
         """The median size of its chroma, which no object that covers less than half can sway."""
-        sizes = np.abs(self.thumbnail[1:, ::4, ::4]).sum(axis=0).ravel()
-        return float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2])
+        blue, red = np.abs(self.thumbnail[1:, ::4, ::4])
+        return float(light.quantile((blue + red).ravel(), 1 / 2))
 
     def switched_mode(self, other: "Signature") -> bool:
         """Whether one is grey and the other in colour, as when a camera goes to infrared."""

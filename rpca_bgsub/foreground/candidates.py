@@ -42,7 +42,7 @@ class Candidates:
         if not kept:
             return None
         logits, mask = keep_only(self.logits, kept)
-        fill_holes(logits, mask, self.picture, prediction.background, prediction.noise)
+        fill_holes(logits, mask, self.picture, prediction.background, prediction.noise.picture)
         return logits
 
     def has_evidence(self, region: Region, least: float = LEAST_EVIDENCE) -> bool:

@@ -36,7 +36,7 @@ SENSITIVITY_BIAS = 1.5  # logits added for each doubling of the sensitivity
 def sparse_step(
     seen: Pyramid,
     empty: Pyramid,
-    noise: Floats,
+    noise: Pyramid,
     sensitivity: float,
     *,
     is_fitting: bool,
@@ -50,16 +50,17 @@ def sparse_step(
     """
     changes = np.empty(seen.mean(2).shape[1:], np.uint8)
     # While a fit is under way, unmarked objects still swell the root mean square errors.
-    deviations = noise[:2] if is_fitting else noise[2:]
+    deviations = noise.mean(2)[:2] if is_fitting else noise.mean(2)[2:]
     if not _gate(seen.mean(2), empty.mean(2), deviations, np.float32(sensitivity), changes):
         return None
-    picture, background = seen.picture, empty.picture
+    picture, background, deviations = seen.picture, empty.picture, noise.picture
     if sensitivity > 1:  # a faint object is shown to the network as a plainer one
-        picture, noise = background + sensitivity * (picture - background), sensitivity * noise
+        picture = background + sensitivity * (picture - background)
+        deviations = sensitivity * deviations
     logits = np.full((2, *picture.shape[1:]), EMPTY)
     bias = np.float32(SENSITIVITY_BIAS * math.log2(sensitivity))
     for box in _boxes(changes):
-        inputs = {"features": features(picture, background, noise, box)[None]}
+        inputs = {"features": features(picture, background, deviations, box)[None]}
         (squares,) = _session(threads).run(None, inputs)
         _spread(squares[0], bias, box[0].start, box[1].start, logits)
     return logits, changes
@@ -121,11 +122,11 @@ def _gate(seen: Floats, empty: Floats, noise: Floats, sensitivity: np.float32, o
     floor, share = f(GATE_FLOOR) / sensitivity, f(GATE_SHARE) / sensitivity
     deviations, found = f(GATE_DEVIATIONS) / max(sensitivity, f(1)), False
     for y in range(len(out)):
-        for x in range(np.uint64(out.shape[1])):
-            least = floor + share * abs(empty[0, y, x]) + deviations * noise[0, 2 * y, x + x]
+        for x in range(out.shape[1]):
+            least = floor + share * abs(empty[0, y, x]) + deviations * noise[0, y, x]
             luma = ((seen[0, y, x] - empty[0, y, x]) / least) ** 2
             chroma = (seen[1, y, x] - empty[1, y, x]) ** 2 + (seen[2, y, x] - empty[2, y, x]) ** 2
-            is_change = luma + chroma / (floor + deviations * noise[1, 2 * y, x + x]) ** 2 > f(1)
+            is_change = luma + chroma / (floor + deviations * noise[1, y, x]) ** 2 > f(1)
             out[y, x] = is_change
             found |= is_change
     return found

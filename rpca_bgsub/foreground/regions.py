@@ -167,14 +167,15 @@ def _count_lit(
                 is_inside &= labels[row, column] == label
             if not is_inside:
                 continue
-            edge = change = 0.0
+            edge = change = np.float32(0)
             pattern, ratio = _log(empty[y, x]), _log(seen[y, x]) - _log(empty[y, x])
             for i, j in ((y - 1, x), (y, x - 1)):
                 edge += abs(pattern - _log(empty[i, j]))
                 change += abs(ratio - _log(seen[i, j]) + _log(empty[i, j]))
             if edge > STRONG_EDGE:
                 voters += 1
-                lit += EDGE_CHANGE * change < edge and abs(ratio) > GAIN_STEP
+                if EDGE_CHANGE * change < edge and abs(ratio) > GAIN_STEP:
+                    lit += 1
     return voters, lit
 
 

@@ -36,7 +36,7 @@ class Segmenter:
     def __call__(self, prediction: Prediction) -> Mask:
         return self.mask(prediction, self.candidates(prediction), [None])
 
-    def mark(self, picture: Floats, background: Floats, noise: Floats, dynamic: Flags) -> Marks:
+    def mark(self, picture: Floats, background: Floats, noise: Pyramid, dynamic: Flags) -> Marks:
         """The cells that objects cover in a sample, which is what fitting a background needs."""
         seen, empty = Pyramid(picture), Pyramid(background)
         result = sparse_step(seen, empty, noise, self.sensitivity, is_fitting=True)
@@ -46,7 +46,7 @@ class Segmenter:
         confidence = np.zeros_like(logits)
         for region in plausible_regions(*result, seen, empty, dynamic):
             confidence[region.box][region.pixels] = region.mean_logit
-        confidence[lone_specks(picture, background, noise)] = SURE_LOGIT
+        confidence[lone_specks(picture, background, noise.picture)] = SURE_LOGIT
         return Marks.of(confidence, ghost_logits, len(logits) // len(dynamic))
 
     def candidates(self, prediction: Prediction) -> Candidates | None:
@@ -65,9 +65,9 @@ class Segmenter:
         logits = candidates.confirmed(prediction, neighbours) if candidates else None
         wants_specks = self._wants_specks(scale)
         if logits is None and not wants_specks:
-            return empty_mask(scale.layout)
+            return empty_mask(scale.layout.shapes[0])
         mask = (
-            empty_mask(scale.layout).copy()
+            empty_mask(scale.layout.shapes[0]).copy()
             if logits is None
             else full_size_mask(logits, prediction)
         )

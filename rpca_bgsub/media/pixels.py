@@ -22,7 +22,7 @@ _BT601 = (0.299, 0.114)
 
 def masked(planes: Planes, mask: Mask, layout: PixelLayout) -> Planes:
     """The pixels under the mask, and black elsewhere. Empty masks all give the same tuple."""
-    if mask is empty_mask(layout) or not cv2.hasNonZero(mask):
+    if mask is empty_mask(layout.shapes[0]) or not cv2.hasNonZero(mask):
         return _black(layout)
     across, down = layout.chroma_step
     if layout.width % across:

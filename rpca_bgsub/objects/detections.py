@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rpca_bgsub.frames import Mask, PixelLayout, Plane, Separation, empty_mask
+from rpca_bgsub.frames import Mask, Plane, Separation, empty_mask
 
 
 class Detection(NamedTuple):
@@ -23,14 +23,11 @@ class Detection(NamedTuple):
 
 
 class FrameObjects:
-    """A separated frame and what its mask holds, measured once for all the outputs.
+    """A separated frame and what its mask holds, measured once for all the outputs."""
 
-    Given the `layout`, it need not look at the mask that all empty frames share.
-    """
-
-    def __init__(self, separation: Separation, layout: PixelLayout | None = None) -> None:
+    def __init__(self, separation: Separation) -> None:
         self.separation = separation
-        is_empty = layout and separation.mask is empty_mask(layout)
+        is_empty = separation.mask is empty_mask(separation.mask.shape)
         self.area = 0 if is_empty else cv2.countNonZero(separation.mask)
         self._detections: list[Detection] | None = None if self.area else []
         self._labelling = threading.Lock()

@@ -24,7 +24,7 @@ class Outputs:
     def __init__(self, folder: Path, context: WriterContext) -> None:
         clip, settings = context.clip, context.settings
         self.masks_checksum = 0  # of each frame's number and area; tells one make from another
-        self._files, self._layout = context.files, clip.layout
+        self._files = context.files
         self._writers = {
             name: _writer_class(name)(folder / file_name(name, settings.format), context)
             for name in settings.outputs
@@ -51,7 +51,7 @@ class Outputs:
         return self._events.motion
 
     def write(self, separation: Separation) -> None:
-        objects = FrameObjects(separation, self._layout)
+        objects = FrameObjects(separation)
         measures = b"%d %d " % (separation.frame.index, objects.area)
         self.masks_checksum = zlib.crc32(measures, self.masks_checksum)
         self._events.add(objects)

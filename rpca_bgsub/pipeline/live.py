@@ -55,7 +55,9 @@ class LiveSeparator:
         prediction = self._views.predict(frame, sample)
         if isinstance(prediction, str):
             self._before = None
-            return Separation(frame, empty_mask(self._scale.layout), None, blind=prediction)
+            return Separation(
+                frame, empty_mask(self._scale.layout.shapes[0]), None, blind=prediction
+            )
         if self._prediction is None:
             self._segmenter.warm_up(prediction)
         candidates = self._segmenter.candidates(prediction)

@@ -64,16 +64,15 @@ def separate_refined(
     def segment(job: tuple[_Examined, list[Candidates | None]]) -> tuple[_Examined, Mask]:
         examined, neighbours = job
         if isinstance(examined.prediction, str):
-            return examined, empty_mask(source.layout)
+            return examined, empty_mask(source.layout.shapes[0])
         return examined, segmenter.mask(examined.prediction, examined.candidates, neighbours)
 
     with Executor(min(threads, plan.batches), plan.batch, plan.batches) as executor:
         sampled = windows(source, scale, options.hold, plan.capacity, executor, plan.readers)
         fitter = ChunkFitter(scale, segmenter, solver, executor, options.background)
-        # Sampling keeps all cores busy and fitting does not, so the full pass starts between them.
-        chunks = executor.ahead(map(fitter.fit, chain(iter([next(sampled)]), sampled)), 1)
+        chunks = executor.ahead(map(fitter.fit, sampled), 1)
         reduced = ((frame, scale.reduce(frame.planes)) for frame in source.frames())
-        batches = executor.ahead(batched(reduced, plan.batch), plan.batches, plan.head_start)
+        batches = executor.ahead(batched(reduced, plan.batch), plan.batches)
         located = locate_frames(chain.from_iterable(batches), chunks, on_chunk)
         examined = _with_neighbours(executor.stream(examine, _with_light(located)))
         renderer, checked = Renderer(), None

@@ -11,7 +11,6 @@ MOST = Capacity(samples=112, full=32)  # more would cost time, and gain no quali
 BATCH_PIXELS = 600_000  # small frames travel in batches, so that hand-overs cost little
 FEWEST_BATCHES = 2  # in each stage at once
 MOST_READERS = 4
-MOST_HEAD_START = 2**28  # bytes; about what an idle core decodes during the fit
 
 # Measured bytes. Two models exist at once: the one in use, and the next.
 MODEL_PER_WORKING_PIXEL = 140
@@ -21,7 +20,6 @@ TEXTURE_PER_VALUE = 2
 TEXTURE_FIT_PER_VALUE = 7
 DECODER_FRAMES = 24  # that a decoder may hold
 FRAME_OVERHEAD = 2**17  # a decoded frame's margins, tables and objects, whatever its size
-PADDING = 1.25  # a decoder's buffer over the frame in it
 
 
 @dataclass(frozen=True)
@@ -30,7 +28,6 @@ class Plan:
     batch: int  # frames
     batches: int
     readers: int  # of the first window
-    head_start: int  # batches that an idle core reads while the first model is being fitted
 
     @classmethod
     def of(cls, scale: Scale, memory: int, threads: int) -> Self:
@@ -47,10 +44,7 @@ class Plan:
         spare = max(0, spare) if threads > 1 else 0
         reader = DECODER_FRAMES * scale.layout.frame_bytes + FRAME_OVERHEAD
         readers = min(1 + spare // reader, threads, MOST_READERS)
-        waiting = min(spare - (readers - 1) * reader, MOST_HEAD_START)
-        held = PADDING * scale.layout.frame_bytes + FRAME_OVERHEAD
-        head_start = int(waiting / (_batch(scale) * held))
-        return cls(capacity, _batch(scale), batches, readers, head_start)
+        return cls(capacity, _batch(scale), batches, readers)
 
 
 def least_memory(scale: Scale) -> int:

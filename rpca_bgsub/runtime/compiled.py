@@ -40,7 +40,6 @@ _OPTIONS: dict[str, Any] = {
     # Enough freedom for vector sums, while NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "arcp", "nsz"},
     "error_model": "numpy",
-    "pipeline_class": _SeparateArrays,
     # Reference counts and wrappers take as long to compile as the loops themselves.
     "_nrt": False,
     "no_cfunc_wrapper": True,
@@ -58,14 +57,24 @@ def kernel(function: Function) -> Function:
     It can neither make an array nor return one, and an array that it writes to must not overlap
     another of its arguments.
     """
+    return _compiled(function, _SeparateArrays)
+
+
+def aliasing_kernel(function: Function) -> Function:
+    """A `kernel` whose arrays may overlap."""
+    return _compiled(function, Compiler)
+
+
+def _compiled(function: Function, compiler: type[Compiler]) -> Function:
     lock = _cache_lock(function.__module__)
+    jit = partial(numba.njit, nogil=True, pipeline_class=compiler, **_OPTIONS)
     if lock is None or _config.DISABLE_JIT:
-        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+        return cast(Function, jit()(function))
     # Numba reads the setting here and not later, so the caller's own functions are unaffected.
     with _compiling:
         users_folder, _config.CACHE_DIR = _config.CACHE_DIR, str(Path(lock.lock_file).parent)
         try:
-            loop: Any = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+            loop: Any = jit(cache=True)(function)
         finally:
             _config.CACHE_DIR = users_folder
     loop.compile = partial(_compile_safely, loop.compile, lock)

@@ -61,13 +61,10 @@ class Executor:
         while pending:
             yield from pending.popleft().result()
 
-    def ahead(self, items: Iterator[Item], depth: int, head_start: int = 0) -> Iterator[Item]:
-        """Start producing now, on a thread of its own, at most `depth` items ahead of their use.
-
-        Until the first is used, it may be `head_start` items further ahead.
-        """
+    def ahead(self, items: Iterator[Item], depth: int) -> Iterator[Item]:
+        """Start producing now, on a thread of its own, at most `depth` items ahead of their use."""
         ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        room = threading.Semaphore(depth + head_start)
+        room = threading.Semaphore(depth)
 
         def produce() -> None:
             try:
@@ -78,11 +75,8 @@ class Executor:
                 ready.put(ending)
 
         def consume() -> Iterator[Item]:
-            surplus = head_start
             while not isinstance(item := ready.get(), BaseException):
                 room.release()
-                while surplus and room.acquire(blocking=False):
-                    surplus -= 1
                 yield item
             if not isinstance(item, StopIteration):
                 raise item

@@ -101,7 +101,7 @@ def test_an_object_that_touches_its_ghost_gets_no_votes_for_the_plate():
 
 def test_quantile(rng):
     values = floats(rng, 2000)
-    assert light._quantile(values, 0.4) == pytest.approx(np.quantile(values, 0.4), rel=0.02)
+    assert light.quantile(values, 0.4) == pytest.approx(np.quantile(values, 0.4), rel=0.02)
 
 
 def test_frame_coefficients_ignores_an_object_over_a_third_of_the_picture(rng):

@@ -23,6 +23,7 @@ from rpca_bgsub.media.read.stated_times import has_no_rate, ser_stamps
 
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _PROBED_FRAMES = 8  # enough to show whether timestamps follow the reordering of B-frames
+_THREADED_PIXELS = 500_000  # smaller frames decode faster than threads can hand them over
 _FASTEST_BARE_RATE = 1000  # frames a second; a bare stream that says more means its clock
 # With the intra-only codecs, those that store one progressive frame in each packet.
 _FRAME_A_PACKET = {"h264", "hevc", "libdav1d", "vp9", "ffv1", "png"}
@@ -111,7 +112,8 @@ class VideoFootage(Footage):
         self.count = counted or round((file.length or 0) * (stated or 0)) or None
 
     def every_slot(self, log: FaultLog) -> Generator[Slot, None, None]:
-        return self.slots(log, self._threads)
+        is_large = self.layout.width * self.layout.height >= _THREADED_PIXELS
+        return self.slots(log, self._threads if is_large else 1)
 
     def slots(self, log: FaultLog, frame_threads: int = 1) -> Generator[Slot, None, None]:
         # H.264's decoder paints over damage. The others leave what the buffer last held, so their

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from rpca_bgsub.frames import Mask, PixelLayout, Planes
 from rpca_bgsub.objects.detections import labelled_bands
-from rpca_bgsub.objects.tracking.subroutine import subroutine
-from rpca_bgsub.runtime.compiled import kernel
+from rpca_bgsub.runtime.compiled import kernel, subroutine
 
 Array = NDArray[Any]
 

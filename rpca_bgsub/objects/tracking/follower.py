@@ -11,7 +11,7 @@ import numpy as np
 
 from rpca_bgsub.objects.tracking.blobs import Array
 from rpca_bgsub.objects.tracking.motion import FILTER, Motion, Triple, observe, predict
-from rpca_bgsub.objects.tracking.subroutine import subroutine
+from rpca_bgsub.runtime.compiled import subroutine
 
 _RAYS = 16  # directions in which a silhouette's radius is kept
 STATE = np.dtype(

@@ -12,8 +12,7 @@ from rpca_bgsub.objects.tracking.blobs import Array, Window
 from rpca_bgsub.objects.tracking.follower import FOLLOWER, STATE, ride
 from rpca_bgsub.objects.tracking.motion import Motion
 from rpca_bgsub.objects.tracking.splitting import Scratch, fit
-from rpca_bgsub.objects.tracking.subroutine import subroutine
-from rpca_bgsub.runtime.compiled import kernel
+from rpca_bgsub.runtime.compiled import aliasing_kernel, subroutine
 
 _GONE = 3  # frames on no blob after which one at the picture's edge has left
 _RUN_UP = 3  # times the patience: the frames in which those that begin in a group are sought
@@ -98,7 +97,7 @@ def _sweep(
     return _followed(own["shown"].copy(), path, arrival, doubt, frames[-1]), live[:count]
 
 
-@kernel
+@aliasing_kernel
 def _advance(
     window: Window,
     frames: Array,

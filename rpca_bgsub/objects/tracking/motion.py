@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rpca_bgsub.objects.tracking.blobs import Array
-from rpca_bgsub.objects.tracking.subroutine import subroutine
+from rpca_bgsub.runtime.compiled import subroutine
 
 _UPRIGHT = 0.8  # objects whose axes agree this well are taken not to turn
 _ELONGATED = 1.6  # and so are those with less length over width, whose axes mean little

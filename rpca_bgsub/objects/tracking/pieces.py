@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rpca_bgsub.objects.tracking.blobs import Array, Window
-from rpca_bgsub.objects.tracking.subroutine import subroutine
-from rpca_bgsub.runtime.compiled import kernel
+from rpca_bgsub.runtime.compiled import kernel, subroutine
 
 _GATE = 5.0  # of `_distance`; blobs further apart do not overlap
 _CLEAR_LEAD = 0.5  # of `_distance`, that a sure link has over the next best

@@ -14,7 +14,7 @@ import numpy as np
 from rpca_bgsub.objects.tracking.blobs import Array, Window
 from rpca_bgsub.objects.tracking.follower import axis_turn, outside, show
 from rpca_bgsub.objects.tracking.motion import Motion, observe_all, predict
-from rpca_bgsub.objects.tracking.subroutine import subroutine
+from rpca_bgsub.runtime.compiled import subroutine
 
 _ROUNDS = 4  # of fitting, in each frame
 _MEASUREMENTS = 25  # a whole outline counts as so many independent points
