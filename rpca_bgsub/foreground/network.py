@@ -53,17 +53,30 @@ def sparse_step(
     deviations = noise.mean(2)[:2] if is_fitting else noise.mean(2)[2:]
     if not _gate(seen.mean(2), empty.mean(2), deviations, np.float32(sensitivity), changes):
         return None
-    picture, background, deviations = seen.picture, empty.picture, noise.picture
+    return run_network(
+        seen.picture, empty.picture, noise.picture, changes, sensitivity, threads
+    ), changes
+
+
+def run_network(
+    picture: Floats,
+    background: Floats,
+    noise: Floats,
+    changes: Mask,
+    sensitivity: float,
+    threads: int = 1,
+) -> Floats:
+    """Both maps of logits, around the places that a half-size mask marks."""
     if sensitivity > 1:  # a faint object is shown to the network as a plainer one
         picture = background + sensitivity * (picture - background)
-        deviations = sensitivity * deviations
+        noise = sensitivity * noise
     logits = np.full((2, *picture.shape[1:]), EMPTY)
     bias = np.float32(SENSITIVITY_BIAS * math.log2(sensitivity))
     for box in _boxes(changes):
-        inputs = {"features": features(picture, background, deviations, box)[None]}
+        inputs = {"features": features(picture, background, noise, box)[None]}
         (squares,) = _session(threads).run(None, inputs)
         _spread(squares[0], bias, box[0].start, box[1].start, logits)
-    return logits, changes
+    return logits
 
 
 @cache

@@ -11,8 +11,8 @@ from rpca_bgsub.background.model import Prediction
 from rpca_bgsub.background.scale import Scale
 from rpca_bgsub.foreground.candidates import Candidates
 from rpca_bgsub.foreground.components import remove_small
-from rpca_bgsub.foreground.network import sparse_step
-from rpca_bgsub.foreground.regions import SURE_LOGIT, keep_only, plausible_regions
+from rpca_bgsub.foreground.network import EMPTY, run_network, sparse_step
+from rpca_bgsub.foreground.regions import CERTAIN, SURE_LOGIT, keep_only, plausible_regions
 from rpca_bgsub.foreground.specks import add_specks, lone_specks, smallest_resolved
 from rpca_bgsub.foreground.upsampling import full_size_mask
 from rpca_bgsub.frames import Mask, empty_mask
@@ -43,9 +43,16 @@ class Segmenter:
         if result is None:
             return Marks.none(dynamic.shape)
         logits, ghost_logits = result[0]
-        confidence = np.zeros_like(logits)
+        confidence, is_doubtful = np.zeros_like(logits), np.zeros(logits.shape, bool)
         for region in plausible_regions(*result, seen, empty, dynamic):
             confidence[region.box][region.pixels] = region.mean_logit
+            if region.mean_logit > LIKELY_MARK and abs(region.ghost_logit) < CERTAIN:
+                is_doubtful[region.box] |= region.pixels
+        if (places := is_doubtful[::2, ::2].astype(np.uint8)).any():
+            # The network leans towards objects. Asked again with the roles swapped, that cancels.
+            swapped = run_network(background, picture, noise.picture, places, self.sensitivity)
+            is_doubtful &= swapped[0] > EMPTY
+            ghost_logits[is_doubtful] = (ghost_logits - swapped[1])[is_doubtful] / 2
         confidence[lone_specks(picture, background, noise.picture)] = SURE_LOGIT
         return Marks.of(confidence, ghost_logits, len(logits) // len(dynamic))
 

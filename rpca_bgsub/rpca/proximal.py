@@ -90,9 +90,7 @@ def entrywise_step(
 
     With T = M − L + Y/μ, S is T shrunk, and what the shrinking takes is the new Y/μ. `estimate`
     (L) becomes S, `multiplier` becomes the next Y/μ, and `target` the next M − S + Y/μ. A missing
-    entry has T = 0. `weights` scale the threshold if `weighted`. They must be of full length even
-    if not: a short array may seem to overlap the others, and the loop then falls back on scalar
-    code, which is slow and rounds its sums differently.
+    entry has T = 0. `weights` scale the threshold if `weighted`.
 
     Returns the squared norms of M − L − S, of the change in S, and of the new Y/μ.
     """

@@ -92,6 +92,17 @@ def test_a_left_bag_is_foreground_however_long_it_lies_and_its_spot_never_is(spl
     assert not masks[:arrival].any() and masks[arrival:, bag > 0].mean() > 0.95
 
 
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_a_small_dull_bag_on_cobbles_is_masked_while_it_lies_there(split, room, seed):
+    scene = room(60, size=(320, 240), seed=seed)
+    scene.backgrounds += cv2.resize(scene.rng.normal(0, 18, (60, 80)).astype("f"), (320, 240))
+    frames, bag = scene.frames(), np.zeros((240, 320), np.uint8)
+    cv2.ellipse(bag, (170, 190), (8, 6), 20, 0, 360, 1, -1)
+    frames[:40, bag > 0] = 60 + frames[:40, bag > 0] // 16
+    masks = split(frames).masks
+    assert masks[:40, bag > 0].mean() > 0.95 and not masks[40:].any()
+
+
 def test_a_fixture_that_is_carried_off_leaves_no_ghost(split, room):
     scene = room(600)
     scene.box(range(400), 50, 30)
