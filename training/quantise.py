@@ -21,6 +21,7 @@ _RUNTIME = "com.microsoft"  # ONNX Runtime's own operators
 # sizes sum to no more than this cannot overflow that, so every processor gets the same sums.
 _PAIR_LIMIT = 127
 _CLIPPED = 1e-5  # share of a layer's values that may lie beyond each end of its range
+_DOUBTFUL = 4  # logits; the error matters most within this of zero
 _FEWEST_OUTPUTS = 16  # channels that the runtime's fast convolution needs
 
 
@@ -28,7 +29,8 @@ class _Maps(NamedTuple):
     """A tensor of the graph, in which an integer means `step * (integer - zero)`."""
 
     name: str
-    values: Tensor  # on the examples, before rounding
+    values: Tensor  # on the examples, in the trained network
+    rounded: Tensor  # the same in the graph
     step: float
     zero: int
 
@@ -39,7 +41,7 @@ def quantise(trained: Any, examples: Tensor) -> onnx.ModelProto:
     graph = _Graph()
     # The input holds the four pixels of each square side by side, in place of a stride.
     squares = examples.unfold(2, 2, 2).unfold(3, 2, 2).permute(0, 4, 5, 1, 2, 3).flatten(1, 3)
-    maps = _Maps("features", squares, features.STEP, features.ZERO)
+    maps = _Maps("features", squares, squares, features.STEP, features.ZERO)
     detail, skips = graph.layer(maps, trained.detail), []
     for first, *residuals in trained.down:
         maps = graph.layer(maps, first)
@@ -82,11 +84,18 @@ class _Graph:
         values = functional.conv2d(maps.values, kernel, bias, *geometry)
         steps = kernel.abs().unflatten(1, (-1, 2)).sum(2).amax((1, 2, 3)) / _PAIR_LIMIT + 1e-9
         integers = (kernel / steps[:, None, None, None]).round()
-        # The bias takes up what the rounded weights are off by on average.
-        error = kernel - integers * steps[:, None, None, None]
-        bias = bias + error.sum((2, 3)) @ maps.values.mean((0, 2, 3))
-        values = values.relu() if rectify else values
-        result = _Maps("", values, *(levels or _range(values)))
+        rounded = functional.conv2d(
+            maps.rounded, integers * steps[:, None, None, None], None, *geometry
+        )
+        # The bias takes up what all rounding so far is off by, where the values count.
+        counts = values > 0 if rectify else values.abs() < _DOUBTFUL
+        bias = ((values - rounded) * counts).sum((0, 2, 3)) / counts.sum((0, 2, 3)).clamp(1)
+        bias = torch.where(
+            counts.any((0, 2, 3)), bias, values.mean((0, 2, 3)) - rounded.mean((0, 2, 3))
+        )
+        result = _measured(
+            values.relu() if rectify else values, rounded + bias[:, None, None], levels
+        )
         name = self._node(
             "QLinearConv",
             maps.name,
@@ -105,8 +114,7 @@ class _Graph:
         return result._replace(name=name)
 
     def add(self, first: _Maps, second: _Maps) -> _Maps:
-        values = first.values + second.values
-        result = _Maps("", values, *_range(values))
+        result = _measured(first.values + second.values, first.rounded + second.rounded)
         inputs = first.name, *self._levels(first), second.name, *self._levels(second)
         name = self._node("QLinearAdd", *inputs, *self._levels(result), domain=_RUNTIME)
         return result._replace(name=name)
@@ -116,7 +124,8 @@ class _Graph:
         name = self._node("Concat", maps.name, maps.name, axis=3)
         name = self._node("Concat", name, name, axis=2)
         name = self._node("Reshape", name, self._node("Shape", like.name))
-        return maps._replace(name=name, values=functional.interpolate(maps.values, scale_factor=2))
+        values, rounded = (functional.interpolate(each, scale_factor=2) for each in maps[1:3])
+        return maps._replace(name=name, values=values, rounded=rounded)
 
     def finish(self, maps: _Maps, head: Any) -> onnx.ModelProto:
         """The output has four logits of objects for each square, then four of ghosts."""
@@ -151,8 +160,9 @@ class _Graph:
         return self._constant(maps.step, np.float32), self._constant(maps.zero, np.uint8)
 
 
-def _range(values: Tensor) -> tuple[float, int]:
-    """The step and the zero with which 8 bits span the values. Clipping at zero is the ReLU."""
+def _measured(values: Tensor, sums: Tensor, levels: tuple[float, int] | None = None) -> _Maps:
+    """Round the graph's `sums` to 8 bits that span the values. Clipping at zero is the ReLU."""
     low, high = np.quantile(values.numpy(), (_CLIPPED, 1 - _CLIPPED))
     step = float(max(high, 1e-3) - min(low, 0)) / 255
-    return step, round(-min(low, 0) / step)
+    step, zero = levels or (step, round(-min(low, 0) / step))
+    return _Maps("", values, (sums / step).round().clamp(-zero, 255 - zero) * step, step, zero)

@@ -22,7 +22,7 @@ def block_mean(images: Floats, side: int) -> Floats:
 
 
 class Pyramid:
-    """A picture with its block means, each made once."""
+    """A picture with its means over whole blocks, each made once."""
 
     def __init__(self, picture: Floats) -> None:
         self.picture = picture
@@ -30,7 +30,9 @@ class Pyramid:
 
     def mean(self, side: int) -> Floats:
         if side not in self._means:
-            self._means[side] = block_mean(self.mean(side // 2), 2)
+            finer = self.mean(side // 2)
+            _, rows, columns = finer.shape
+            self._means[side] = block_mean(finer[:, : rows & -2, : columns & -2], 2)
         return self._means[side]
 
 

@@ -39,7 +39,9 @@ class Segmenter:
     def mark(self, picture: Floats, background: Floats, noise: Pyramid, dynamic: Flags) -> Marks:
         """The cells that objects cover in a sample, which is what fitting a background needs."""
         seen, empty = Pyramid(picture), Pyramid(background)
-        result = sparse_step(seen, empty, noise, self.sensitivity, is_fitting=True)
+        # Objects that are too faint to be wanted must still be kept out of the background.
+        sensitivity = max(self.sensitivity, 1)
+        result = sparse_step(seen, empty, noise, sensitivity, is_fitting=True)
         if result is None:
             return Marks.none(dynamic.shape)
         logits, ghost_logits = result[0]
@@ -49,9 +51,9 @@ class Segmenter:
             if region.mean_logit > LIKELY_MARK and abs(region.ghost_logit) < CERTAIN:
                 is_doubtful[region.box] |= region.pixels
         if (places := is_doubtful[::2, ::2].astype(np.uint8)).any():
-            # The network leans towards objects. Asked again with the roles swapped, that cancels.
-            swapped = run_network(background, picture, noise.picture, places, self.sensitivity)
-            is_doubtful &= swapped[0] > EMPTY
+            # The network leans towards objects. That cancels if, with the roles swapped, it is sure of one.
+            swapped = run_network(background, picture, noise.picture, places, sensitivity)
+            is_doubtful &= (swapped[0] > 0) & (swapped[1] < -CERTAIN)
             ghost_logits[is_doubtful] = (ghost_logits - swapped[1])[is_doubtful] / 2
         confidence[lone_specks(picture, background, noise.picture)] = SURE_LOGIT
         return Marks.of(confidence, ghost_logits, len(logits) // len(dynamic))
