@@ -11,7 +11,7 @@ from rpca_bgsub.background.model import Prediction
 from rpca_bgsub.background.scale import Scale
 from rpca_bgsub.foreground.candidates import Candidates
 from rpca_bgsub.foreground.components import remove_small
-from rpca_bgsub.foreground.network import EMPTY, run_network, sparse_step
+from rpca_bgsub.foreground.network import run_network, sparse_step
 from rpca_bgsub.foreground.regions import CERTAIN, SURE_LOGIT, keep_only, plausible_regions
 from rpca_bgsub.foreground.specks import add_specks, lone_specks, smallest_resolved
 from rpca_bgsub.foreground.upsampling import full_size_mask
@@ -51,7 +51,7 @@ class Segmenter:
             if region.mean_logit > LIKELY_MARK and abs(region.ghost_logit) < CERTAIN:
                 is_doubtful[region.box] |= region.pixels
         if (places := is_doubtful[::2, ::2].astype(np.uint8)).any():
-            # The network leans towards objects. That cancels if, with the roles swapped, it is sure of one.
+            # The network leans towards objects, which cancels when it is asked both ways round.
             swapped = run_network(background, picture, noise.picture, places, sensitivity)
             is_doubtful &= (swapped[0] > 0) & (swapped[1] < -CERTAIN)
             ghost_logits[is_doubtful] = (ghost_logits - swapped[1])[is_doubtful] / 2
