@@ -13,7 +13,6 @@ from rpca_bgsub.media.read.container import VideoFile
 _REORDERING = 16  # packets that can come before a frame which is shown earlier
 _MOST_DELAY = 32  # packets sent after a frame's own before it counts as lost
 _PREROLL = 1000  # packets decoded before a keyframe, once keyframes have proved unreliable
-_MOST_THREADS = 4  # each holds a frame and its tables
 _OVERTAKEN = 4  # later frames decoded before an earlier one counts as lost
 
 
@@ -115,10 +114,8 @@ class FrameFetcher(ExitStack):
         decoder = self._file.decoder
         # Other decoders pass over some damage in silence.
         if decoder.name == "h264" and self._threads > 1 and not self._distrusts_keyframes:
-            decoder.thread_type, decoder.thread_count = (
-                "FRAME",
-                min(self._threads + 1, _MOST_THREADS),
-            )
+            decoder.thread_type, decoder.thread_count = "FRAME", self._threads
+
             self._took_short_cut = True
 
     def _decode(self, entry: Entry) -> Decoded:

@@ -23,7 +23,9 @@ from rpca_bgsub.media.read.stated_times import has_no_rate, ser_stamps
 
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _PROBED_FRAMES = 8  # enough to show whether timestamps follow the reordering of B-frames
-_THREADED_PIXELS = 500_000  # smaller frames decode faster than threads can hand them over
+_FRAME_THREADS = 6  # each often waits for the frame before, so even two cores need this many
+_FEWEST_THREADED_PIXELS = 500_000  # smaller frames decode faster than threads can hand them over
+_MOST_THREADED_PIXELS = 3 * 3840 * 2160  # in all threads, which bounds their memory
 _FASTEST_BARE_RATE = 1000  # frames a second; a bare stream that says more means its clock
 # With the intra-only codecs, those that store one progressive frame in each packet.
 _FRAME_A_PACKET = {"h264", "hevc", "libdav1d", "vp9", "ffv1", "png"}
@@ -112,8 +114,10 @@ class VideoFootage(Footage):
         self.count = counted or round((file.length or 0) * (stated or 0)) or None
 
     def every_slot(self, log: FaultLog) -> Generator[Slot, None, None]:
-        is_large = self.layout.width * self.layout.height >= _THREADED_PIXELS
-        return self.slots(log, self._threads if is_large else 1)
+        pixels = self.layout.width * self.layout.height
+        if self._threads == 1 or pixels < _FEWEST_THREADED_PIXELS:
+            return self.slots(log)
+        return self.slots(log, min(_FRAME_THREADS, _MOST_THREADED_PIXELS // pixels))
 
     def slots(self, log: FaultLog, frame_threads: int = 1) -> Generator[Slot, None, None]:
         # H.264's decoder paints over damage. The others leave what the buffer last held, so their
