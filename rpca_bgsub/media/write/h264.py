@@ -20,8 +20,8 @@ OPTIONS = {
 
 ANY_PICTURE = OPTIONS | {"crf": "18"}
 # Rate control costs as much on black as on anything else. For objects on black, this quantiser
-# gives the mean PSNR of CRF 18 in fewer bytes; small intra blocks suit their sharp edges.
-MOSTLY_BLACK = OPTIONS | {"qp": "14", "partitions": "i4x4"}
+# gives about the mean PSNR and the bytes of CRF 18.
+MOSTLY_BLACK = OPTIONS | {"qp": "14"}
 
 _P_SLICE = b"\x00\x00\x00\x01\x41"  # a start code, then the type of a slice used for reference
 _BEFORE_NUMBER = "1001101"  # 1: first macroblock 0; 00110: all slices are P; 1: parameter set 0
