@@ -24,7 +24,7 @@ def no_gain(luma, *_):
     return np.ones_like(luma)
 
 
-def threshold(picture, background, noise, threads):
+def threshold(picture, background, noise, *_):
     """The classical sparse step, in the network's place. It cannot tell a ghost from an object."""
     luma, blue, red = picture - background
     excess = np.hypot(luma / (3 * noise[0] + 8), np.hypot(blue, red) / (3 * noise[1] + 6))
@@ -36,7 +36,10 @@ NO_BASIS = {"background.light.FAINTEST_COMPONENT": math.inf}
 NO_GAIN = {"background.model.smooth_gain": no_gain, "background.first_guess.smooth_gain": no_gain}
 STEPS = {
     "nothing": {},
-    "the network, for a threshold": {"foreground.network._run": threshold},
+    "the network, for a threshold": {
+        "foreground.network.run_network": threshold,
+        "foreground.segmenter.run_network": threshold,
+    },
     "the temporal basis (PCP)": NO_BASIS,
     "the smooth gain": NO_GAIN,
     "both: a background of rank one": NO_BASIS | NO_GAIN,

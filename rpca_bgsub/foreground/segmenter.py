@@ -22,19 +22,15 @@ SMALLEST_OBJECT = 5  # pixels; the default `--min-area` is this, or one working 
 
 @dataclass(frozen=True)
 class Segmenter:
-    """Call it with a prediction to get that frame's mask.
+    """Finds a prediction's `candidates`, and then its `mask`.
 
-    A caller that has the frames before and after may take the two steps apart, so that faint
-    regions which last are kept too.
+    Faint regions are kept if the candidates of the frames before and after show them too.
     """
 
     sensitivity: float = 1.0
     min_area: int | None = None  # full-size pixels
     roi: Flags | None = None
     threads: int = 1  # for the network; a caller with many frames at hand spreads those instead
-
-    def __call__(self, prediction: Prediction) -> Mask:
-        return self.mask(prediction, self.candidates(prediction), [None])
 
     def mark(self, picture: Floats, background: Floats, noise: Pyramid, dynamic: Flags) -> Marks:
         """The cells that objects cover in a sample, which is what fitting a background needs."""

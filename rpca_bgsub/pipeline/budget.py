@@ -20,7 +20,7 @@ _SMALLEST_BUDGET = 416 * MIB
 _SMALLEST_WITH_TRACKS = 576 * MIB  # the tracker has as many kernels again
 # The share of the stages' upper bounds that is held at once, with room for the compiler. They do
 # not peak together; `benchmarks/archive.py ceiling` checks this on the most demanding footage.
-_AT_ONCE = 0.65
+_AT_ONCE = 0.52
 _READERS = 2  # the look-ahead sampler and the full pass
 
 

@@ -9,27 +9,23 @@ import bisect
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise, starmap
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 from rpca_bgsub.background.samples import Sample
 from rpca_bgsub.background.scale import Scale
 from rpca_bgsub.frames import FrameSource, Offer
 from rpca_bgsub.pipeline.hold import HOLD_FRAMES, HOLD_SECONDS, SPAN_MARGIN, WINDOW_SPANS
+from rpca_bgsub.pipeline.keyframes import near_keyframes
 from rpca_bgsub.runtime.executor import Executor
 
 # Once a window has `ENOUGH` samples, it takes no more than the `DENSEST` share of its frames,
 # since neighbouring frames add little.
 ENOUGH, DENSEST = 40, 0.25
 FAR_SHARE = 0.5  # of the samples, when a long hold needs some from beyond the window
-# A frame far from its keyframe is dear to decode, so samples move towards theirs, by no more than
-# this many of the usual gaps between two samples.
-FURTHEST_MOVE = 1.5
-CLUSTERED = 0.5  # share of the frames after a keyframe that the moved samples fill
-UNMOVED_SHARE = 1 / 8  # of the keyframes leave their samples in place, to show the codec's drift
 # Multiples of the golden ratio spread evenly however many are kept, and never fall into step with
 # keyframes or a flickering lamp.
-_GOLDEN, _SILVER = (math.sqrt(5) - 1) / 2, math.sqrt(2) - 1
+_GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -58,9 +54,8 @@ def windows(
     """Yield the windows in order. Everything waits for the first, so several `readers` share it."""
 
     def sampled(reach: float, share: float) -> Iterator[Window]:
-        return _Sampler(source, scale, hold, reach, capacity.share(share), executor).windows(
-            readers
-        )
+        sampler = _Sampler(source, scale, hold, reach, capacity.share(share), executor)
+        return sampler.windows(readers)
 
     if hold is None or hold <= HOLD_SECONDS:
         yield from sampled(hold or HOLD_SECONDS, 1)
@@ -110,23 +105,18 @@ class _Sampler:
     def windows(self, readers: int) -> Iterator[Window]:
         """Where frames can be skipped, a window's are chosen before any is decoded."""
         passes = [self._moments() for _ in range(readers)]
-        samples: list[Sample] = []
+        spare: list[Sample] = []  # for a window whose own frames are all lost
         first = reached = 0
         for picks, frames, last in self._choose():
             if self.source.can_skip:
-                new = [pick for pick in picks if pick.frame >= reached]
-                places = _near_keyframes(new, len(picks) / len(frames), reached)
-                jobs = list(zip(new, starmap(range, pairwise([*places, frames.stop])), strict=True))
-                size = -(-len(jobs) // len(passes))
-                shares = [(each, jobs[n * size : (n + 1) * size]) for n, each in enumerate(passes)]
-                self.executor.map(lambda share: self._fetch(*share), shares)
-                del shares, passes[:-1]
-                reached = frames.stop
-            loaded = [pick.sample for pick in picks if pick.sample]
-            samples = loaded if len(loaded) > 1 or not samples else samples  # the rest are lost
+                self._fetch_window(picks, frames, reached, passes)
+                reached, passes = frames.stop, passes[-1:]
+            samples = [pick.sample for pick in picks if pick.sample]
+            samples = samples if len(samples) > 1 else spare or samples
             if len(samples) > 1 or last == math.inf:
                 yield Window(samples, (first, last))
-                first = int(min(last, frames.stop)) + 1
+                first, spare = int(min(last, frames.stop)) + 1, samples[-2:]
+            del picks, samples  # those that leave the window make room for the next
 
     def _choose(self) -> Iterator[tuple[list[_Pick], range, float]]:
         """Each window's picks in order of time, its frames, and the last one that it serves."""
@@ -173,6 +163,18 @@ class _Sampler:
             if each.sample:
                 each.sample.full = None
 
+    def _fetch_window(
+        self, picks: list[_Pick], frames: range, reached: int, passes: list[Iterator[_Moment]]
+    ) -> None:
+        """Load the picks from the frame `reached` on. Each pass takes a run of them."""
+        new = [pick for pick in picks if pick.frame >= reached]
+        wanted = [(pick.frame, pick.depth) for pick in new]
+        places = near_keyframes(wanted, len(picks) / len(frames), reached)
+        jobs = list(zip(new, starmap(range, pairwise([*places, frames.stop])), strict=True))
+        size = math.ceil(len(jobs) / len(passes))
+        runs = [(moments, jobs[n * size : (n + 1) * size]) for n, moments in enumerate(passes)]
+        self.executor.map(lambda run: self._fetch(*run), runs)
+
     def _fetch(self, moments: Iterator[_Moment], jobs: list[tuple[_Pick, range]]) -> None:
         """Load for each pick the first frame of its range that can be decoded."""
         for pick, frames in jobs:
@@ -186,18 +188,6 @@ class _Sampler:
             full = planes if pick.is_full and self.scale.step > 1 else None
             pick.sample = Sample(moment.offer.frame, moment.clock, self.scale.reduce(planes), full)
         return bool(planes)
-
-
-def _near_keyframes(picks: list[_Pick], density: float, earliest: int) -> list[int]:
-    """The frames that stand in for the picks, which are this `density` of all frames."""
-    places = [earliest - 1]
-    for keyframe, group in groupby(picks, key=lambda pick: pick.frame - pick.depth):
-        depths = [pick.depth for pick in group]
-        moves = depths[-1] * density <= FURTHEST_MOVE and keyframe * _SILVER % 1 > UNMOVED_SHARE
-        for depth in depths:
-            place = keyframe + round(depth * min(density / CLUSTERED if moves else 1, 1))
-            places.append(max(place, places[-1] + 1))
-    return places[1:]
 
 
 def _frame(pick: _Pick) -> int:

@@ -24,7 +24,7 @@ def open_clip(
 ) -> Clip:
     """Open a video file, a TIFF stack or a folder of images. No file is held between passes.
 
-    `threads` serves the codecs that give the same pixels with any number of them.
+    `threads` serves images, and the codecs that give the same pixels with any number of them.
     """
     try:
         return Clip(_footage(path, reader, fps, threads), start, end)
@@ -47,7 +47,7 @@ def array_clip(
 def _footage(path: Path, reader: str, fps: float | None, threads: int) -> Footage:
     rate = as_rate(fps) if fps else None
     if path.is_dir():
-        return FolderFootage(path, rate)
+        return FolderFootage(path, rate, threads)
     if not path.exists():
         raise ClipError("there is no such file or folder; check the path")
     if not path.is_file():

@@ -5,6 +5,7 @@ import re
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from fractions import Fraction
 from functools import partial
@@ -27,6 +28,7 @@ from rpca_bgsub.media.read.footage import Footage, Slot, check_size
 ImageLoader = Callable[[int], Image | None]
 
 _SAMPLES = 5  # images that vote on the layout, so that a stray first one does not set it
+_MOST_THREADS = 4  # that decode a folder's images; each holds one
 _TWIN_SHARE = 0.25  # of a folder; two whole series give a half, a few edited copies far less
 # How microscopes number channels, slices and stage positions in names, as in `t001_c2`.
 _PLANE_LABEL = re.compile(r"(?i)(?<![a-z])(?:c|ch|channel|w|z|pos|position|xy)\d+")
@@ -96,6 +98,10 @@ class StillFootage(Footage):
         return 16
 
     def slots(self, log: FaultLog) -> Generator[Slot, None, None]:
+        with self.open() as load:
+            yield from self._slots(log, load)
+
+    def _slots(self, log: FaultLog, load: ImageLoader) -> Generator[Slot, None, None]:
         def planes_at(index: int, time: float) -> Planes | None:
             image = load(index)
             if image is None:
@@ -107,11 +113,10 @@ class StillFootage(Footage):
 
         times = ((float(index / self.rate), False, index) for index in range(self.count))
         stamped = ((stamp, index) for index, stamp in enumerate(self.stamps))
-        with self.open() as load:
-            for time, after_gap, index in (
-                timed(stamped, float(1 / self.rate), log) if self.stamps else times
-            ):
-                yield Slot(time, partial(planes_at, index, time), after_gap)
+        for time, after_gap, index in (
+            timed(stamped, float(1 / self.rate), log) if self.stamps else times
+        ):
+            yield Slot(time, partial(planes_at, index, time), after_gap)
 
     def _planes(self, image: Image) -> Planes:
         layout = self.layout
@@ -166,8 +171,8 @@ def _check_one_series(files: list[Path]) -> None:
 
 
 class FolderFootage(StillFootage):
-    def __init__(self, folder: Path, fps: Fraction | None) -> None:
-        self._files = image_files(folder)
+    def __init__(self, folder: Path, fps: Fraction | None, threads: int) -> None:
+        self._files, self._threads = image_files(folder), min(threads, _MOST_THREADS)
         if not self._files:
             raise ClipError("the folder holds no images; for a folder of videos, use separate_all")
         _check_one_series(self._files)
@@ -177,6 +182,17 @@ class FolderFootage(StillFootage):
     @contextmanager
     def open(self) -> Iterator[ImageLoader]:
         yield lambda index: read_image(self._files[index])
+
+    def every_slot(self, log: FaultLog) -> Generator[Slot, None, None]:
+        decoding: dict[int, Future[Image | None]] = {}
+
+        def load(index: int) -> Image | None:
+            for later in set(range(index, self.count)[: 1 + self._threads]) - decoding.keys():
+                decoding[later] = pool.submit(read_image, self._files[later])
+            return decoding.pop(index).result()
+
+        with ThreadPoolExecutor(self._threads, "decode") as pool:
+            yield from self._slots(log, load)
 
     def name(self, index: int) -> str:
         return self._files[index].name
