@@ -131,6 +131,14 @@ def test_usual_frame_sizes_fit_usual_budgets(size, memory):
     )
 
 
+def test_1080p_with_the_default_outputs_is_accepted_in_512m():
+    layout = PixelLayout(1920, 1080, "yuv", chroma_step=(2, 2))
+    settings = Settings.parse(None, memory="512M")
+    budget.check(layout, SceneOptions(), settings, settings.memory)
+    with pytest.raises(ClipError, match="give --memory 512M or more"):
+        budget.check(layout, SceneOptions(), settings, 500 << 20)
+
+
 @pytest.mark.parametrize("stage", ["reading", "writing"])
 def test_an_error_on_any_thread_ends_the_clip(clip_file, out, monkeypatch, stage):
     def fail(*arguments, **options):

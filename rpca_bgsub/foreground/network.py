@@ -53,9 +53,8 @@ def sparse_step(
     deviations = noise.mean(2)[:2] if is_fitting else noise.mean(2)[2:]
     if not _gate(seen.mean(2), empty.mean(2), deviations, np.float32(sensitivity), changes):
         return None
-    return run_network(
-        seen.picture, empty.picture, noise.picture, changes, sensitivity, threads
-    ), changes
+    logits = run_network(seen.picture, empty.picture, noise.picture, changes, sensitivity, threads)
+    return logits, changes
 
 
 def run_network(

@@ -98,8 +98,9 @@ class ClipRun:
             raise ClipError(f"it begins at {clock}; give a later --end")
         span: dict[str, Any] = {"start": max(0, start), "end": end}
         if isinstance(source, Path):
+            decoders = budget.decoder_threads(settings, threads)
             self._clip = media.open_clip(
-                source, reader=settings.reader, fps=settings.fps, threads=threads, **span
+                source, reader=settings.reader, fps=settings.fps, threads=decoders, **span
             )
         else:
             self._clip = media.array_clip(source, fps=settings.fps or 25, **span)

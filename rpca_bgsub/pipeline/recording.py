@@ -13,6 +13,7 @@ from rpca_bgsub.config.settings import Settings
 from rpca_bgsub.errors import ClipError
 from rpca_bgsub.frames import Frame, Offer, Planes, Separation
 from rpca_bgsub.outputs.fanout import needs_background
+from rpca_bgsub.pipeline import budget
 from rpca_bgsub.pipeline.clip_run import Stages, write_result
 from rpca_bgsub.pipeline.order import Order, Piece
 from rpca_bgsub.runtime.progress import ProgressCallback
@@ -100,7 +101,10 @@ class RecordingRun(ExitStack):
         threads: int,
     ) -> None:
         super().__init__()
-        opener = partial(media.open_clip, reader=settings.reader, fps=settings.fps, threads=threads)
+        decoders = budget.decoder_threads(settings, threads)
+        opener = partial(
+            media.open_clip, reader=settings.reader, fps=settings.fps, threads=decoders
+        )
         self._source = JoinedSource(pieces, served, reach, opener)
         self._stages = Stages(self._source.clip(served[0]), settings, threads)
         self._backgrounds = needs_background(settings.outputs)

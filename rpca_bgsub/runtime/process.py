@@ -1,7 +1,6 @@
 """Our own processes: how they are tuned, and the memory that they hold at rest."""
 
 import ctypes
-import gc
 import os
 import sys
 
@@ -19,8 +18,6 @@ def dedicate() -> None:
     os.environ.update(dict.fromkeys(_POOL_SIZES, "1"))
     # The processes that we start must not import a `signal.py` that lies among the user's clips.
     os.environ["PYTHONSAFEPATH"] = "1"
-    # Importing and compiling make many lasting objects, and each full collection visits them all.
-    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     if _libc and hasattr(_libc, "mallopt"):
         # With a heap for each thread, what one stage frees is of no use to the next.
         _libc.mallopt(_M_ARENA_MAX, 1)
