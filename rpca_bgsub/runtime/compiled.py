@@ -5,6 +5,7 @@ constants and kernels in. So each module's kernels are kept in a folder that is 
 source of that module and of all that it imports from its package.
 """
 
+import gc
 import hashlib
 import os
 import re
@@ -13,7 +14,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -93,7 +94,7 @@ def _compile_safely(load_or_compile: Callable[[Any], Any], lock: FileLock, signa
 
     Without the lock, two processes that save at once could pair one's index with the other's code.
     """
-    with _compiling:
+    with _compiling, _compiling_quickly():
         try:
             with lock:
                 return load_or_compile(signature)
@@ -104,6 +105,21 @@ def _compile_safely(load_or_compile: Callable[[Any], Any], lock: FileLock, signa
                 with suppress(OSError):
                     file.unlink()
             return load_or_compile(signature)
+
+
+@contextmanager
+def _compiling_quickly() -> Iterator[None]:
+    """Optimise less, which makes these loops no slower, and collect the garbage only afterwards."""
+    level, was_collecting = _config.OPT, gc.isenabled()
+    _config.OPT = type(level)(min(level, 2))
+    gc.disable()
+    try:
+        yield
+    finally:
+        _config.OPT = level
+        if was_collecting:
+            gc.collect(1)
+            gc.enable()
 
 
 @cache
