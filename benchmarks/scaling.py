@@ -2,9 +2,9 @@
 
     python benchmarks/scaling.py [files] [events] [tracks] [--scale 0.5]
 
-Each job runs at three sizes, each ten times the last. The ratio is that of the two increases in
-time, which leaves start-up out and is 10 for a linear cost. The frames are tiny, so that separating
-them hides little.
+Each job runs at three sizes, each ten times the last. The ratio is that of the two largest,
+start-up included, and is near 10 for a linear cost. The frames are tiny, so that separating them
+hides little.
 """
 
 import argparse
@@ -118,7 +118,7 @@ def main() -> None:
                 results.append(job(Path(scratch), count))
         for name in results[0]:
             few, more, most = (result[name] for result in results[1:])
-            ratio = (most - more) / (more - few)
+            ratio = most / more
             print(f"| {name} | {least} | {few:.3f} s | {more:.2f} s | {most:.2f} s | {ratio:.1f} |")
 
 

@@ -1,7 +1,7 @@
 """Write a trained network as an ONNX graph of 8-bit integers, which runs four times as fast.
 
-The graph is laid out by hand, with the channels last: the runtime's own converter keeps the
-residual additions and a slow resize, and takes twice the time.
+The graph is laid out here, with the channels last. Converted layer by layer, it keeps a slow resize
+and a slow first and last layer, and takes twice the time.
 """
 
 from typing import Any, NamedTuple

@@ -1,7 +1,7 @@
 """Frames that repeat the one before, spliced into x264's stream without running x264.
 
-A still background, or an empty foreground, repeats for most of a clip. x264 takes about 3 ms to
-find that a 1080p frame has not changed, which adds a sixth to a run, and more on quiet footage.
+A still background, or an empty foreground, repeats for most of a clip. x264 takes milliseconds to
+find that a 1080p frame has not changed, which on quiet footage is much of a run.
 
 A P-slice in which every macroblock is skipped is an exact copy of the last picture, so x264's
 next frame decodes as if it were not there. Only `frame_num` has to be counted on. The bit
